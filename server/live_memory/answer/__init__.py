@@ -1,0 +1,1 @@
+"""One question: the prompt, the companion's tools and the checked reply."""

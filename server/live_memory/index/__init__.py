@@ -1,0 +1,1 @@
+"""The disposable full-text index of a checkout. No model, no network."""

@@ -1,0 +1,1 @@
+"""What is remembered about a checkout: the window, the ledger and their upkeep."""

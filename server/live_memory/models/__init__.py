@@ -1,0 +1,1 @@
+"""The providers, behind the one seam in `base`."""

@@ -1,0 +1,1 @@
+"""Reading a checkout, always through the guard."""

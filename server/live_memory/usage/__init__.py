@@ -1,0 +1,1 @@
+"""What live-memory costs: metering, reports and paired comparisons."""
