@@ -1,0 +1,159 @@
+"""Cuts a file into the blocks that are searched and shown: definitions, sections or runs of lines."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from live_memory.index.grammars import Role, grammar_for
+from live_memory.index.headings import headings
+from live_memory.index.syntax import Definition, definitions
+
+MAX_LINES = 50  # nine functions in ten fit whole
+MAX_CHARS = 4000  # about 1,000 tokens; only a chunk of a single line is ever longer
+_PIECE_LINES = 36  # what a longer run is cut to, which leaves room to look for a good place
+_SMALL_TYPE = 12  # lines; a type this short reads better whole than member by member
+_SMALL_VALUE = 5  # lines; shorter constants and fields stay with their neighbours
+_MAX_PARSED_CHARS = 1_000_000  # larger files are generated, and their syntax trees take tens of megabytes
+
+
+@dataclass(frozen=True)
+class Chunk:
+    start: int  # 1-based and inclusive
+    end: int
+    symbol: str  # "QuerySet.filter", a heading, or ""
+    names: tuple[str, ...]  # the bare names that it defines
+    whole: tuple[int, int]  # the function that it is a piece of, else its own lines
+    values: tuple[str, ...] = ()  # those of `names` that are constants or fields, not functions or types
+
+
+def chunk(path: str, lines: Sequence[str]) -> list[Chunk]:
+    """Ordered chunks that do not overlap and cover every non-blank line."""
+    if sum(map(len, lines)) > _MAX_PARSED_CHARS:
+        return list(_pieces(lines, 1, len(lines), "", []))
+    grammar = grammar_for(path)
+    found = definitions(grammar, lines) if grammar else []
+    chunks: list[Chunk] = []
+    for start, end, title in _sections(path, lines):
+        inside = [definition for definition in found if start <= definition.start <= end]
+        chunks += _region(lines, start, end, title, inside, [])
+    return chunks
+
+
+def _sections(path: str, lines: Sequence[str]) -> Iterator[tuple[int, int, str]]:
+    start, title = 1, ""
+    for line, heading in headings(path, lines):
+        # A heading with no text of its own stays with the section below it.
+        if line > start and not (title and _only_heading(lines[start - 1 : line - 1], title)):
+            yield start, line - 1, title
+            start = line
+        title = heading
+    yield start, len(lines), title
+
+
+def _only_heading(lines: Sequence[str], title: str) -> bool:
+    return sum(any(map(str.isalnum, line)) for line in lines) <= 1
+
+
+def _region(
+    lines: Sequence[str],
+    start: int,
+    end: int,
+    symbol: str,
+    members: Sequence[Definition],
+    own: list[Definition],
+    whole: tuple[int, int] | None = None,
+) -> Iterator[Chunk]:
+    """Each member that can stand alone, and the text between them under the region's own symbol."""
+    loose = own
+    for member in members:
+        if member.start < start or member.end > end or not _stands_alone(member):
+            loose += _with_members(member)
+            continue
+        yield from _pieces(lines, start, member.start - 1, symbol, loose, whole)
+        yield from _definition(lines, member)
+        start, loose = member.end + 1, []
+    if loose or whole or not members or not _only_closes(lines[start - 1 : end]):
+        yield from _pieces(lines, start, end, symbol, loose, whole)
+    else:
+        yield from _pieces(lines, start, end, "", [])
+
+
+def _only_closes(lines: Sequence[str]) -> bool:
+    return all(line.strip(" \t})];,") in ("", "end") for line in lines)
+
+
+def _stands_alone(definition: Definition) -> bool:
+    length = definition.end - definition.start + 1
+    return length >= _SMALL_VALUE if definition.role is Role.VALUE else length > 1
+
+
+def _with_members(definition: Definition) -> list[Definition]:
+    return [definition, *(inner for member in definition.members for inner in _with_members(member))]
+
+
+def _definition(lines: Sequence[str], found: Definition) -> Iterator[Chunk]:
+    whole = (found.start, found.end) if found.role is Role.FUNCTION else None
+    if found.end - found.start < _SMALL_TYPE:
+        return _pieces(lines, found.start, found.end, found.symbol, _with_members(found), whole)
+    return _region(lines, found.start, found.end, found.symbol, found.members, [found], whole)
+
+
+def _pieces(
+    lines: Sequence[str],
+    start: int,
+    end: int,
+    symbol: str,
+    defined: Sequence[Definition],
+    whole: tuple[int, int] | None = None,
+) -> Iterator[Chunk]:
+    spans = list(_windows(lines, start, end))
+    waiting = sorted(defined, key=lambda definition: -definition.start)
+    for first, last in spans:
+        here = []
+        while waiting and (waiting[-1].start <= last or last == spans[-1][1]):
+            here.append(waiting.pop())
+        values = _names(definition for definition in here if definition.role is Role.VALUE)
+        yield Chunk(first, last, symbol, _names(here), whole or (first, last), values)
+
+
+def _names(defined: Iterable[Definition]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(definition.name for definition in defined if definition.name))
+
+
+def _windows(lines: Sequence[str], start: int, end: int) -> Iterator[tuple[int, int]]:
+    """Spans within both limits, of similar length, without blank lines at either end."""
+    while end >= start and not lines[end - 1].strip():
+        end -= 1
+    while start <= end:
+        if not lines[start - 1].strip():
+            start += 1
+            continue
+        last = min(end, start + MAX_LINES - 1)
+        size = sum(map(len, lines[start - 1 : last])) + last - start
+        while size > MAX_CHARS and last > start:
+            size -= len(lines[last - 1]) + 1
+            last -= 1
+        if start < last < end:
+            last = _best_cut(lines, start, last, end)
+        following = last + 1
+        while not lines[last - 1].strip():
+            last -= 1
+        yield start, last
+        start = following
+
+
+def _best_cut(lines: Sequence[str], start: int, limit: int, end: int) -> int:
+    """The last line of a piece: before a paragraph or an outer statement, and near an even share of the rest."""
+    remaining = end - start + 1
+    # Only the last few pieces are evened out, so that an edit far below does not move this cut.
+    share = remaining // math.ceil(remaining / _PIECE_LINES) if remaining < 3 * _PIECE_LINES else _PIECE_LINES
+    ideal = min(start + share - 1, limit)
+    reach = (ideal - start) // 4
+
+    def cost(last: int) -> int:
+        following = lines[last].lstrip()
+        continues = not following or following.startswith((")", "]", "}", "else", "elif", "except", "end"))
+        indent = len(lines[last]) - len(following)
+        return 100 * continues + 2 * indent + 12 * bool(lines[last - 1].strip()) + abs(last - ideal)
+
+    return min(range(ideal - reach, min(ideal + reach, limit) + 1), key=cost)

@@ -1,0 +1,117 @@
+"""Turns code, prose and questions into the tokens that FTS5 stores and looks up."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+# Words are split and folded here, so SQLite only has to cut at spaces and stem English.
+TOKENIZER = "porter ascii"
+
+# Scripts written without spaces (Thai, Lao, Myanmar, Khmer, kana, Han) or with attached particles (Hangul).
+_HAN = "\u3005\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+_UNSPACED = f"\u0e01-\u0eff\u1000-\u109f\u1780-\u17d3\u3041-\u30fa\u30fc-\u30ff\uac00-\ud7a3{_HAN}"
+# \w leaves out combining marks, which are the vowels of the Indic scripts.
+_RUN = re.compile(f"([{_UNSPACED}]+)|((?:[^\\W{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+)")
+_SYLLABLE = re.compile(f"[{_HAN}\uac00-\ud7a3]")
+_ACCENT = re.compile("[\u0300-\u036f\u0591-\u05bd\u064b-\u065f]")
+_CYRILLIC = re.compile("[\u0400-\u04ff]+")
+_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![^\W\dA-Z_])\d*|[A-Z]?[^\W\dA-Z_]+\d*|\d+")
+# bytes.translate and split are several times faster than a regular expression over a whole repository.
+_SEPARATORS = bytes(c if c > 127 or chr(c).isalnum() or c == ord("_") else ord(" ") for c in range(256))
+
+_MAX_WORD = 120  # anything longer is a hash or encoded data
+_CYRILLIC_STEM = 5  # cutting words to this length stands in for a stemmer in these heavily inflected languages
+
+
+def _words(text: str) -> list[bytes]:
+    return text.encode(errors="replace").translate(_SEPARATORS).split()
+
+
+def _identifier(word: str) -> list[str]:
+    """`get_userID` gives `getuserid get user id`: the whole name is a rare token, whatever its naming style."""
+    if len(word) > _MAX_WORD:
+        return []
+    parts = _PART.findall(word) if word.isascii() else re.sub(r"(?<=[a-zа-я])(?=[A-ZА-Я])", "_", word).split("_")
+    parts = [part.casefold() for part in parts if part]
+    tokens = ["".join(parts), *parts] if len(parts) > 1 else parts
+    if not word.isascii():
+        tokens += [p[:_CYRILLIC_STEM] for p in parts if len(p) > _CYRILLIC_STEM and _CYRILLIC.fullmatch(p)]
+    return tokens
+
+
+def _tokens(word: str, asking: bool) -> list[str]:
+    if word.isascii():
+        return _identifier(word)
+    word = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", word)))
+    tokens: list[str] = []
+    for unspaced, spaced in _RUN.findall(word):
+        if spaced:
+            tokens += _identifier(spaced)
+        elif len(unspaced) == 1:
+            tokens.append(unspaced)
+        else:
+            tokens += [unspaced[i : i + 2] for i in range(len(unspaced) - 1)]
+            if not asking:  # so that a word of one character finds the text around it
+                tokens += _SYLLABLE.findall(unspaced)
+    return tokens
+
+
+class _Expansions(dict[bytes, str]):
+    """Remembers each word's tokens; a repository repeats a small vocabulary."""
+
+    MAX_SIZE = 50_000  # about 8 MB
+
+    def __missing__(self, word: bytes) -> str:
+        tokens = " ".join(_tokens(word.decode(), asking=False))
+        if len(word) <= _MAX_WORD:
+            if len(self) >= self.MAX_SIZE:
+                self.clear()
+            self[word] = tokens
+        return tokens
+
+
+_EXPANSIONS = _Expansions()
+
+
+def terms(text: str) -> str:
+    """The text as FTS5 is given it. Rows are deleted by recomputing this, so a change needs a new index."""
+    return " ".join(map(_EXPANSIONS.__getitem__, _words(text)))
+
+
+def tokens(text: str) -> list[str]:
+    """Every token to look up for this text, in order, with repeats."""
+    return [token for word in _words(text) for token in _tokens(word.decode(), asking=True)]
+
+
+# English function words. Code holds few of them, so BM25 would take them for rare and telling.
+_STOP_WORDS = """
+    a about above across after again against also am an and any are as at be because been before being below between
+    both but by can could did do does doing during each either for from had has have having he her here his how i if
+    in into is it its itself just may me might more most much must my no nor not of on only onto or other our out over
+    own rather s same shall she should so some such t than that the their them then there these they this those though
+    through throughout thus to too under until upon us versus very via vs was we were what when where whereas whether
+    which while who whom whose why will with within without would you your
+"""
+_STOP = frozenset(_STOP_WORDS.split())
+MAX_TERMS = 64  # a query costs time for each term, and a pasted traceback holds hundreds
+
+
+def keywords(question: str) -> list[str]:
+    """The distinct tokens worth searching for. Function words count only when there is nothing else."""
+    found = list(dict.fromkeys(tokens(question)))
+    return [token for token in found if token not in _STOP] or found
+
+
+def any_of(words: Iterable[str]) -> str:
+    """A MATCH expression for tokens from this module, which never hold a quote."""
+    return " OR ".join(f'"{word}"' for word in words)
+
+
+def both_ends(items: list[str], limit: int) -> list[str]:
+    """At most `limit` items. What matters in a long paste is the request before it and the error at its end."""
+    return items if len(items) <= limit else items[: limit // 2] + items[-(limit // 2) :]
+
+
+def match_query(question: str) -> str:
+    """A MATCH expression that finds any of the question's keywords, or "" if it has none."""
+    return any_of(both_ends(keywords(question), MAX_TERMS))
