@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from live_memory.index.grammars import Role, grammar_for
 from live_memory.index.headings import headings
@@ -13,6 +13,7 @@ MAX_CHARS = 4000  # about 1,000 tokens; only a chunk of a single line is ever lo
 _PIECE_LINES = 36  # what a longer run is cut to, which leaves room to look for a good place
 _SMALL_TYPE = 12  # lines; a type this short reads better whole than member by member
 _SMALL_VALUE = 5  # lines; shorter constants and fields stay with their neighbours
+_BARE_HEADER = 2  # lines: `class Name` and its brace or a blank line
 _MAX_PARSED_CHARS = 1_000_000  # larger files are generated, and their syntax trees take tens of megabytes
 
 
@@ -43,14 +44,14 @@ def _sections(path: str, lines: Sequence[str]) -> Iterator[tuple[int, int, str]]
     start, title = 1, ""
     for line, heading in headings(path, lines):
         # A heading with no text of its own stays with the section below it.
-        if line > start and not (title and _only_heading(lines[start - 1 : line - 1], title)):
+        if line > start and not (title and _only_heading(lines[start - 1 : line - 1])):
             yield start, line - 1, title
             start = line
         title = heading
     yield start, len(lines), title
 
 
-def _only_heading(lines: Sequence[str], title: str) -> bool:
+def _only_heading(lines: Sequence[str]) -> bool:
     return sum(any(map(str.isalnum, line)) for line in lines) <= 1
 
 
@@ -60,42 +61,48 @@ def _region(
     end: int,
     symbol: str,
     members: Sequence[Definition],
-    own: list[Definition],
+    own: Sequence[Definition],
     whole: tuple[int, int] | None = None,
 ) -> Iterator[Chunk]:
     """Each member that can stand alone, and the text between them under the region's own symbol."""
-    loose = own
-    for member in members:
-        if member.start < start or member.end > end or not _stands_alone(member):
+    loose = list(own)
+    # Small helpers inside a named function are part of its flow.
+    shortest = _SMALL_TYPE if whole and own[-1].name else 2
+    for index, member in enumerate(members):
+        length = member.end - member.start + 1
+        if member.start < start or member.end > end or length < max(shortest, _SMALL_VALUE * member.is_value):
             loose += _with_members(member)
             continue
-        yield from _pieces(lines, start, member.start - 1, symbol, loose, whole)
-        yield from _definition(lines, member)
+        # A bare `class Name {` or a closing brace is no use alone, so it goes with the member beside it.
+        if own and index == 0 and member.start - start <= _BARE_HEADER:
+            member = replace(member, start=start)
+        else:
+            yield from _pieces(lines, start, member.start - 1, symbol, loose, whole)
+            loose = []
+        member = replace(member, end=_after_closers(lines, member.end, end))
+        yield from _definition(lines, member, loose)
         start, loose = member.end + 1, []
-    if loose or whole or not members or not _only_closes(lines[start - 1 : end]):
-        yield from _pieces(lines, start, end, symbol, loose, whole)
-    else:
-        yield from _pieces(lines, start, end, "", [])
+    yield from _pieces(lines, start, end, symbol, loose, whole)
 
 
-def _only_closes(lines: Sequence[str]) -> bool:
-    return all(line.strip(" \t})];,") in ("", "end") for line in lines)
-
-
-def _stands_alone(definition: Definition) -> bool:
-    length = definition.end - definition.start + 1
-    return length >= _SMALL_VALUE if definition.role is Role.VALUE else length > 1
+def _after_closers(lines: Sequence[str], last: int, limit: int) -> int:
+    for number in range(last + 1, min(limit, last + _SMALL_VALUE) + 1):
+        if lines[number - 1].strip(" \t})];,") not in ("", "end"):
+            break
+        if lines[number - 1].strip():
+            last = number
+    return last
 
 
 def _with_members(definition: Definition) -> list[Definition]:
     return [definition, *(inner for member in definition.members for inner in _with_members(member))]
 
 
-def _definition(lines: Sequence[str], found: Definition) -> Iterator[Chunk]:
+def _definition(lines: Sequence[str], found: Definition, headers: Sequence[Definition]) -> Iterator[Chunk]:
     whole = (found.start, found.end) if found.role is Role.FUNCTION else None
-    if found.end - found.start < _SMALL_TYPE:
+    if found.end - found.start < _SMALL_TYPE and not headers:
         return _pieces(lines, found.start, found.end, found.symbol, _with_members(found), whole)
-    return _region(lines, found.start, found.end, found.symbol, found.members, [found], whole)
+    return _region(lines, found.start, found.end, found.symbol, found.members, [*headers, found], whole)
 
 
 def _pieces(
@@ -107,12 +114,12 @@ def _pieces(
     whole: tuple[int, int] | None = None,
 ) -> Iterator[Chunk]:
     spans = list(_windows(lines, start, end))
-    waiting = sorted(defined, key=lambda definition: -definition.start)
+    waiting = list(reversed(defined))
     for first, last in spans:
         here = []
         while waiting and (waiting[-1].start <= last or last == spans[-1][1]):
             here.append(waiting.pop())
-        values = _names(definition for definition in here if definition.role is Role.VALUE)
+        values = _names(definition for definition in here if definition.is_value)
         yield Chunk(first, last, symbol, _names(here), whole or (first, last), values)
 
 

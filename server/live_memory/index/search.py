@@ -1,14 +1,41 @@
-"""Ranks the indexed chunks for a question."""
+"""Ranks the indexed chunks for a question: match its words, look up its names, then follow the best chunks' links."""
 
-import re
+import heapq
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from live_memory.index.question import named_files
-from live_memory.index.terms import match_query, tokens
+from live_memory.index import links
+from live_memory.index.links import Stored
+from live_memory.index.literal import grep, mentions
+from live_memory.index.matches import Matcher, Matches, file_of
+from live_memory.index.question import Name, named_files, named_lines, named_symbols, parts, path_mentions
+from live_memory.index.tables import chunk_ids
+from live_memory.index.terms import keywords, name_parts, root
 
 __all__ = ["Hit", "grep", "mentions", "named_files", "search"]
+
+# What each signal adds to a chunk's score, where the best match of the words alone scores 1.
+_OUTLINE = 0.45  # its file's path and definition names match
+_BEST_IN_FILE = 0.35  # its file holds a good match
+_NAME_WORDS = 0.2  # the words of its own name are all in the question
+_NAMED = 0.3  # the question names it
+_CONTINUES = 0.5  # it is a later piece of a named function
+_MEMBER = 0.3  # it belongs to a named class
+_CALLEE = 0.6  # one of the best chunks uses it
+_CALLER = 0.25  # it uses one of the best chunks
+_RECENT = 0.4  # its file was the last that the agent touched; earlier ones get less
+# What the sum is multiplied by.
+_FRAGMENT = 0.8  # it defines nothing: imports, or the middle of a function
+_SIZE_EXPONENT = -0.1  # of two equal matches, the shorter leaves more room for others
+
+_SEEDS = 8  # best chunks whose links are followed
+_RERANKED = 300  # chunks loaded for the final order
+_HOMONYMS = 3  # definitions that count for one name
+_OUTLINE_ONLY = 5  # best files that are candidates even if no word of their text matches
+_MAX_RECENT = 20
+_PART_EVERY = 3  # the best chunk for the n-th part of a question is among the first n times this many
 
 
 @dataclass(frozen=True)
@@ -17,36 +44,122 @@ class Hit:
     start: int
     end: int
     symbol: str
-    named: bool  # the question names this file or symbol
+    named: bool  # included because the question names this file or symbol
 
 
 def search(db: sqlite3.Connection, question: str, limit: int = 60, recent: Sequence[str] = ()) -> list[Hit]:
-    """The best chunks first."""
-    if not (query := match_query(question)):
+    """The best chunks first. `recent` holds the paths that the agent read or edited, newest first."""
+    if limit <= 0:
         return []
-    rows = db.execute(
-        "SELECT path, start, end, symbol FROM (SELECT rowid AS id, bm25(chunk_terms, 6, 3, 1) AS score FROM chunk_terms"
-        " WHERE chunk_terms MATCH ? ORDER BY score LIMIT ?) JOIN chunks USING (id) JOIN files ON files.id = file"
-        " ORDER BY score",
-        (query, limit),
-    )
-    return [Hit(path, start, end, symbol, False) for path, start, end, symbol in rows]
+    files = _file_ids(db, _named_paths(db, question))
+    touched = _file_ids(db, recent[:_MAX_RECENT]).values()
+    file_bonus = {file: _RECENT / rank**0.5 for rank, file in enumerate(touched, 1)}
+    file_bonus |= {file: file_bonus.get(file, 0.0) + _NAMED for file in files.values()}
+    matcher = Matcher(db, question, file_bonus.keys())
+
+    ranking = _Ranking(db, matcher, question, file_bonus)
+    named = [chunk for name in named_symbols(question) for chunk in ranking.look_up(name)]
+    named += [chunk for path, file in files.items() for chunk in ranking.best_of(file, named_lines(question, path))]
+    ranking.follow_links()
+    first = ranking.order(named)
+    order = list(dict.fromkeys([*first, *ranking.best(limit)]))
+
+    for number, part in enumerate(parts(question), 1):
+        best = _Ranking(db, matcher, part, file_bonus).best(_PART_EVERY)
+        place = max(len(first), min(number * _PART_EVERY, limit - len(parts(question)) + number) - 1)
+        if best and best[0] not in order[: place + 1]:
+            order = list(dict.fromkeys([*order[:place], best[0], *order[place:]]))
+    return [Hit(chunk.path, chunk.start, chunk.end, chunk.symbol, chunk in first) for chunk in order[:limit]]
 
 
-def grep(db: sqlite3.Connection, text: str, ignore_case: bool = False) -> Iterator[tuple[str, int, str]]:
-    """Every indexed line that holds this literal text, as (path, line number, line)."""
-    pattern = re.compile(re.escape(text), re.IGNORECASE if ignore_case else 0)
-    for path, start, body in db.execute("SELECT path, start, text FROM chunks JOIN files ON files.id = file"):
-        if pattern.search(body):
-            yield from ((path, n, line) for n, line in enumerate(body.split("\n"), start) if pattern.search(line))
+def _named_paths(db: sqlite3.Connection, question: str) -> list[str]:
+    names = {mention.rpartition("/")[2].lower() for mention in path_mentions(question)}
+    query = "SELECT path FROM files WHERE name = ? AND lines"
+    return named_files(question, [path for name in names for (path,) in db.execute(query, (name,))])
 
 
-def mentions(db: sqlite3.Connection, identifier: str) -> bool:
-    """Whether the identifier occurs in any indexed text or path."""
-    query = " ".join(f'"{token}"' for token in tokens(identifier))
-    in_text = (
-        "SELECT 1 FROM chunk_terms JOIN chunks ON id = chunk_terms.rowid WHERE chunk_terms MATCH ? AND instr(text, ?)"
-    )
-    if query and db.execute(in_text, (query, identifier)).fetchone():
-        return True
-    return db.execute("SELECT 1 FROM files WHERE instr(path, ?)", (identifier,)).fetchone() is not None
+def _file_ids(db: sqlite3.Connection, paths: Iterable[str]) -> dict[str, int]:
+    return {path: file for path in paths for (file,) in db.execute("SELECT id FROM files WHERE path = ?", (path,))}
+
+
+class _Ranking:
+    """The scores of the candidate chunks for one question, as evidence is added."""
+
+    def __init__(self, db: sqlite3.Connection, matcher: Matcher, question: str, file_bonus: dict[int, float]) -> None:
+        self._db = db
+        self._matcher = matcher
+        self._roots = {root(word) for word in keywords(question)}
+        self._loaded: dict[int, Stored] = {}
+        matches = matcher.match(question)
+        self._own = defaultdict(float, matches.chunks)
+        self._shared = _file_scores(matches, file_bonus)
+        matched = set(map(file_of, matches.chunks))
+        for file in heapq.nlargest(_OUTLINE_ONLY, matches.files, key=matches.files.__getitem__):
+            if file not in matched:
+                self._own[chunk_ids(file)[0]] = 0.0
+
+    def look_up(self, name: Name) -> list[int]:
+        """Favours the definitions of a name and their members. Returns the one that the question surely means."""
+        found, qualified = links.definitions(self._db, name.text, name.qualifier)
+        if name.qualifier and not (qualified or name.certain):
+            return []
+        likeliest = self.order(self._roughly_best(found, 4 * _HOMONYMS))[:_HOMONYMS]
+        for rank, chunk in enumerate(likeliest, 1):
+            self._own[chunk.id] += _NAMED / rank
+            for other, continues in links.inside(self._db, chunk, name.text):
+                self._own[other] += (_CONTINUES if continues else _MEMBER) / rank
+        return [chunk.id for chunk in likeliest[:1] if qualified or name.certain]
+
+    def best_of(self, file: int, lines: Sequence[int]) -> list[int]:
+        """The chunks of a file that hold these lines, else its best match, else its beginning."""
+        query = "SELECT id FROM chunks WHERE id BETWEEN ? AND ? AND ? BETWEEN start AND end"
+        at_lines = [chunk for line in lines for (chunk,) in self._db.execute(query, (*chunk_ids(file), line))]
+        matched = [chunk for chunk in self._own if file_of(chunk) == file]
+        return at_lines or self._roughly_best(matched, 1) or [chunk_ids(file)[0]]
+
+    def follow_links(self) -> None:
+        """An answer usually spans a definition, what it calls and what calls it."""
+        seeds = self.order(self._roughly_best(self._own, 4 * _SEEDS))[:_SEEDS]
+        for weight, follow in ((_CALLEE, links.callees), (_CALLER, links.callers)):
+            votes: defaultdict[int, float] = defaultdict(float)
+            for rank, seed in enumerate(seeds, 1):
+                for chunk, share in follow(self._db, seed).items():
+                    votes[chunk] += share / rank
+            for chunk, vote in votes.items():
+                self._own[chunk] += weight * min(vote, 1.0) ** 0.5
+
+    def best(self, limit: int) -> list[Stored]:
+        return self.order(self._roughly_best(self._own, min(5 * limit, max(limit, _RERANKED))))[:limit]
+
+    def order(self, ids: Sequence[int]) -> list[Stored]:
+        self._loaded |= links.load(self._db, set(ids) - self._loaded.keys())
+        weights = self._matcher.weights(map(file_of, ids))
+
+        def key(chunk: Stored) -> tuple[float, str, int]:
+            words = name_parts(chunk.symbol.rpartition(".")[2])
+            asked = sum(root(word) in self._roots for word in words) / max(len(words), 1)
+            score = (self._sum(chunk.id) + _NAME_WORDS * asked) * weights[file_of(chunk.id)]
+            score *= (chunk.size + 100) ** _SIZE_EXPONENT * (1.0 if chunk.names else _FRAGMENT)
+            return -score, chunk.path, chunk.start
+
+        return sorted((self._loaded[chunk] for chunk in set(ids) if chunk in self._loaded), key=key)
+
+    def _sum(self, chunk: int) -> float:
+        return self._own.get(chunk, 0.0) + self._shared.get(file_of(chunk), 0.0)
+
+    def _roughly_best(self, ids: Iterable[int], limit: int) -> list[int]:
+        """The best by the signals that need no row loaded."""
+        ids = list(ids)
+        weights = self._matcher.weights(map(file_of, ids))
+        return heapq.nlargest(limit, ids, key=lambda chunk: (self._sum(chunk) + 1e-9) * weights[file_of(chunk)])
+
+
+def _file_scores(matches: Matches, bonus: dict[int, float]) -> dict[int, float]:
+    """What each file adds to all its chunks."""
+    best: defaultdict[int, float] = defaultdict(float)
+    for chunk, score in matches.chunks.items():
+        best[file_of(chunk)] = max(best[file_of(chunk)], score)
+    return {
+        file: _BEST_IN_FILE * best[file] + _OUTLINE * matches.files.get(file, 0.0) + bonus.get(file, 0.0)
+        for file in {*best, *matches.files, *bonus}
+    }

@@ -19,6 +19,10 @@ class Definition:
     role: Role
     members: tuple["Definition", ...] = ()
 
+    @property
+    def is_value(self) -> bool:
+        return self.role is Role.VALUE
+
 
 _PARSE_SECONDS = 2.0  # of CPU time: ten times what the largest file needs, unless error recovery goes quadratic
 _READ_BYTES = 4096  # the parser can be stopped only when it asks for more text
@@ -29,6 +33,7 @@ _LONG = 50  # lines; a longer construct will be cut up anyway, so look inside it
 _FUNCTION_VALUES = frozenset({"arrow_function", "function_expression", "generator_function"})
 _TYPE_ARGUMENTS = re.compile(r"<.*>|\[.*\]", re.DOTALL)
 _NAME = re.compile(r"[\w$#~][\w$.]*[?!=]?|operator\W+")
+_OVERLOAD = re.compile(r"@(\w+\.)?overload\b")
 _RECEIVERS = re.compile(r"^(?:module\.)?exports\.|^(?:this|self)\.|(?<=\.)prototype\.")
 
 
@@ -85,14 +90,15 @@ class _Reader:
         if role is Role.WRAPPER:
             inner = self._children(node, owner, depth)
             if len(inner) == 1 and end - inner[0].end <= 1:
-                return [replace(inner[0], start=start, end=end)]
+                is_stub = node.type == "decorated_definition" and _OVERLOAD.match(self._text(node))
+                return [replace(inner[0], start=start, end=end, role=Role.VALUE if is_stub else inner[0].role)]
             return inner
         if role is Role.GROUP:
             return self._children(node, owner, depth)
         if role is Role.MACRO:
             return self._macro(node, owner, depth)
         if role is Role.CALL:
-            if label := self._label(node):
+            if not owner and (label := self._label(node)):
                 members = self._children(node, "", depth) if end - start >= _LONG else []
                 return [Definition(start, end, label, "", Role.FUNCTION, tuple(members))]
             if node.child_by_field_name("method"):  # Ruby's `private def ...` and `included do ... end`
@@ -121,7 +127,7 @@ class _Reader:
             members = self._children(node if node.type == "class_definition" else body, symbol, depth)
         elif self.grammar.nests_in_functions and end - start >= _LONG:
             members = self._children(node, "" if symbol == "module.exports" else symbol, depth)
-            members = [member for member in members if member.role is not Role.VALUE or member.members]
+            members = [member for member in members if not member.is_value or member.members]
         else:
             members = []
         name = "" if node.type == "impl_item" else symbol.rpartition(".")[2]

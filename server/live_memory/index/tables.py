@@ -24,10 +24,10 @@ CREATE TABLE IF NOT EXISTS chunks(
     symbol TEXT NOT NULL, names TEXT NOT NULL, size INTEGER NOT NULL, text TEXT NOT NULL
 );
 CREATE TABLE IF NOT EXISTS symbols(
-    name TEXT NOT NULL, chunk INTEGER NOT NULL, is_value INTEGER NOT NULL, PRIMARY KEY(name, chunk)
+    name TEXT NOT NULL, chunk INTEGER NOT NULL, is_value INTEGER NOT NULL, PRIMARY KEY(name, is_value, chunk)
 ) WITHOUT ROWID;
 CREATE VIRTUAL TABLE IF NOT EXISTS chunk_terms USING fts5(name, owner, body, content='', tokenize='{TOKENIZER}');
-CREATE VIRTUAL TABLE IF NOT EXISTS file_terms USING fts5(stem, folder, names, body, content='', tokenize='{TOKENIZER}')
+CREATE VIRTUAL TABLE IF NOT EXISTS file_terms USING fts5(stem, folder, names, content='', tokenize='{TOKENIZER}')
 """
 
 _MAIN_DEFINITIONS = 6  # kept for each file; the repository map has no room for more
@@ -39,7 +39,7 @@ class Prepared:
     chunks: tuple[Chunk, ...]
     texts: tuple[str, ...]
     chunk_terms: tuple[tuple[str, str, str], ...]
-    file_terms: tuple[str, str, str, str]
+    file_terms: tuple[str, str, str]
     main: str  # its largest public definitions, separated by spaces
 
 
@@ -56,10 +56,11 @@ def _chunk_terms(symbol: str, text: str) -> tuple[str, str, str]:
     return terms(name), terms(owner), terms(text)
 
 
-def _file_terms(path: str, rows: Sequence[tuple[str, str, str]]) -> tuple[str, str, str, str]:
+def _file_terms(path: str, rows: Sequence[tuple[str, str, str]]) -> tuple[str, str, str]:
+    """A file's outline. Scoring its whole text as well ranked no better, and doubled the work of indexing."""
     folder, name = posixpath.split(path)
     names = " ".join(dict.fromkeys(row[0] for row in rows))
-    return terms(name), terms(folder), names, " ".join(row[2] for row in rows)
+    return terms(name), terms(folder), names
 
 
 def _main_definitions(chunks: Sequence[Chunk]) -> str:
@@ -106,9 +107,7 @@ def put(
         "INSERT INTO chunk_terms(rowid, name, owner, body) VALUES (?, ?, ?, ?)",
         ((number, *row) for number, row in enumerate(prepared.chunk_terms, file << FILE_SHIFT)),
     )
-    db.execute(
-        "INSERT INTO file_terms(rowid, stem, folder, names, body) VALUES (?, ?, ?, ?, ?)", (file, *prepared.file_terms)
-    )
+    db.execute("INSERT INTO file_terms(rowid, stem, folder, names) VALUES (?, ?, ?, ?)", (file, *prepared.file_terms))
 
 
 def chunk_ids(file: int) -> tuple[int, int]:
@@ -132,11 +131,11 @@ def remove(db: sqlite3.Connection, path: str) -> None:
     )
     if rows:
         db.execute(
-            "INSERT INTO file_terms(file_terms, rowid, stem, folder, names, body) VALUES ('delete', ?, ?, ?, ?, ?)",
+            "INSERT INTO file_terms(file_terms, rowid, stem, folder, names) VALUES ('delete', ?, ?, ?, ?)",
             (found[0], *_file_terms(path, list(rows.values()))),
         )
     db.executemany(
-        "DELETE FROM symbols WHERE name = ? AND chunk = ?",
+        "DELETE FROM symbols WHERE name = ? AND is_value IN (0, 1) AND chunk = ?",
         ((name, number) for number, _, names, _ in stored for name in names.split()),
     )
     db.execute("DELETE FROM chunks WHERE id BETWEEN ? AND ?", ids)

@@ -1,8 +1,12 @@
 """Turns code, prose and questions into the tokens that FTS5 stores and looks up."""
 
+import itertools
 import re
 import unicodedata
 from collections.abc import Iterable
+from typing import TypeVar
+
+_T = TypeVar("_T")
 
 # Words are split and folded here, so SQLite only has to cut at spaces and stem English.
 TOKENIZER = "porter ascii"
@@ -93,13 +97,34 @@ _STOP_WORDS = """
     which while who whom whose why will with within without would you your
 """
 _STOP = frozenset(_STOP_WORDS.split())
-MAX_TERMS = 64  # a query costs time for each term, and a pasted traceback holds hundreds
+_MAX_TERMS = 64  # a query costs time for each term, and a pasted traceback holds hundreds
+
+
+_SUFFIX = re.compile(r"(?<=\w{3})(at(ions?|ing|e[ds]?)|ions?|ing|ies|e[ds]?|(?<!s)s|y)$")
+
+
+def root(token: str) -> str:
+    """A rough English stem, to compare words in Python, where SQLite's stemmer is out of reach."""
+    return _SUFFIX.sub("", token)
 
 
 def keywords(question: str) -> list[str]:
     """The distinct tokens worth searching for. Function words count only when there is nothing else."""
     found = list(dict.fromkeys(tokens(question)))
-    return [token for token in found if token not in _STOP] or found
+    return both_ends([token for token in found if token not in _STOP] or found, _MAX_TERMS)
+
+
+def pairs(question: str) -> list[tuple[str, str]]:
+    """Keywords that stand side by side, as in "error handler"."""
+    found = (token for word in _words(question) for token in _tokens(word.decode(), asking=True)[:1])
+    adjacent = (pair for pair in itertools.pairwise(found) if _STOP.isdisjoint(pair))
+    return both_ends(list(dict.fromkeys(adjacent)), _MAX_TERMS // 4)
+
+
+def name_parts(name: str) -> list[str]:
+    """The words that an identifier is made of."""
+    found = tokens(name)
+    return found[1:] or found
 
 
 def any_of(words: Iterable[str]) -> str:
@@ -107,11 +132,11 @@ def any_of(words: Iterable[str]) -> str:
     return " OR ".join(f'"{word}"' for word in words)
 
 
-def both_ends(items: list[str], limit: int) -> list[str]:
+def both_ends(items: list[_T], limit: int) -> list[_T]:
     """At most `limit` items. What matters in a long paste is the request before it and the error at its end."""
     return items if len(items) <= limit else items[: limit // 2] + items[-(limit // 2) :]
 
 
 def match_query(question: str) -> str:
     """A MATCH expression that finds any of the question's keywords, or "" if it has none."""
-    return any_of(both_ends(keywords(question), MAX_TERMS))
+    return any_of(keywords(question))
