@@ -1,0 +1,167 @@
+"""A checkout as the guard allows it. All file content enters live-memory through `Checkout.read`."""
+
+import hashlib
+import itertools
+import os
+import stat
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from live_memory import home, masking
+from live_memory.home import Problem
+from live_memory.repo.guard import load_guard
+from live_memory.repo.listing import list_paths
+from live_memory.repo.text import Unreadable, to_text
+
+# Above the largest hand-maintained sources, and the SQLite amalgamation.
+MAX_FILE_BYTES = 10 * 1024 * 1024
+# Twice the Linux kernel.
+MAX_FILES = 200_000
+# Reasons that say nothing about privacy: what is known about such a file is out of date, not forbidden.
+MISSING = "no such file"
+TOO_LARGE = f"over {MAX_FILE_BYTES >> 20} MB"
+_HARMLESS = (TOO_LARGE, "not a regular file", "symbolic link")
+
+
+@dataclass(frozen=True)
+class Source:
+    """One file's masked text."""
+
+    path: str
+    lines: tuple[str, ...] = field(compare=False)
+    digest: str
+    stamp: str
+
+
+class Checkout:
+    """The listing is taken once, on creation. Content is always as it is on disk at the time of reading."""
+
+    def __init__(self, root: str, project: str) -> None:
+        home.require_project(root)
+        self.root = root
+        self.project = project
+        self.files: dict[str, str] = {}  # the allowed paths, with their stamps
+        self.skipped: dict[str, str] = {}  # the others, with the reason
+        self._sources: dict[str, Source] = {}
+        self._scan()
+
+    def resolve(self, name: str) -> str:
+        """The checkout's own name for a path that came from outside, with links followed."""
+        try:
+            given = os.path.normpath(os.path.join(self.root, name))
+            real = os.path.realpath(given)
+        except ValueError:
+            raise Unreadable(MISSING) from None
+        if not home.is_inside(real, self.root):
+            raise Unreadable("outside the checkout")
+        if home.is_inside(given, self.root) and (reason := self._guard.refusal(self._relative(given))):
+            raise Unreadable(reason)
+        return self._relative(real)
+
+    def refusal(self, path: str) -> str:
+        """Why the guard forbids a path, present or not; empty if it does not."""
+        if path in self.files:
+            return ""
+        reason = self._guard.refusal(path) or self.skipped.get(path, "")
+        if not reason and os.path.isfile(os.path.join(self.root, path)):
+            return "ignored"
+        return "" if reason in _HARMLESS else reason
+
+    def read(self, path: str) -> Source:
+        """Raises Unreadable with the reason."""
+        if path not in self.files:
+            raise Unreadable(self.refusal(path) or self.skipped.get(path, MISSING))
+        full = os.path.normpath(os.path.join(self.root, path))
+        try:
+            known = self._sources.get(path)
+            if known and known.stamp == _stamp(os.lstat(full)):
+                return known
+            if os.path.realpath(full) != full:  # git lists tracked files even below a folder that became a link
+                raise Unreadable("symbolic link")
+            flags = os.O_RDONLY | sum(getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
+            with open(os.open(full, flags), "rb") as file:
+                status = os.fstat(file.fileno())
+                if reason := _unfit(status):
+                    raise Unreadable(reason)
+                stamp = _stamp(status) if _has_settled(status) else ""
+                data = file.read(status.st_size + 1)
+        except (FileNotFoundError, NotADirectoryError):
+            raise Unreadable(MISSING) from None
+        except OSError as error:
+            raise Unreadable("cannot be opened") from error
+        digest = hashlib.blake2b(data, digest_size=12).hexdigest()
+        text = masking.mask(to_text(path, data))
+        source = Source(path, tuple(text.removesuffix("\n").split("\n")) if text else (), digest, stamp)
+        if len(self._sources) >= 200:  # more than one question touches, and a bound on memory while indexing
+            self._sources.clear()
+        self._sources[path] = source
+        return source
+
+    def try_read(self, path: str) -> Source | None:
+        try:
+            return self.read(path)
+        except Unreadable:
+            return None
+
+    def size(self, path: str) -> int:
+        """As listed, like `changed_at`; 0 for a path that is not."""
+        return int(self.files.get(path, "0").split()[0])
+
+    def changed_at(self, path: str) -> float:
+        return max(map(int, self.files[path].split()[1:3])) / 1e9 if path in self.files else time.time()
+
+    def _relative(self, full: str) -> str:
+        return Path(os.path.relpath(full, self.root)).as_posix()
+
+    def _scan(self) -> None:
+        found: dict[str, str] = {}
+        repositories = [""]
+        while repositories:
+            prefix = repositories.pop()
+            base = os.path.join(self.root, prefix)
+            for name in itertools.islice(list_paths(os.path.normpath(base)), MAX_FILES + 1):
+                try:
+                    status = os.lstat(base + name)
+                except OSError:
+                    continue
+                if name.endswith("/"):
+                    self.skipped[prefix + name] = "another repository"
+                elif stat.S_ISDIR(status.st_mode):
+                    if os.path.exists(f"{base}{name}/.git") and home.is_inside(os.path.realpath(base + name), base):
+                        repositories.append(f"{prefix}{name}/")
+                elif reason := _unfit(status):
+                    self.skipped[prefix + name] = reason
+                else:
+                    found[prefix + name] = _stamp(status)
+            if len(found) + len(self.skipped) > MAX_FILES:
+                raise Problem(
+                    f"{self.root} has more than {MAX_FILES:,} files that are not ignored, which is live-memory's "
+                    "limit. Ignore generated folders in .gitignore, or use a sparse checkout."
+                )
+        self._guard = load_guard(self.root, self.project, found)
+        for path, stamp in found.items():
+            if reason := self._guard.refusal(path) or ("" if path.isascii() else _bad_name(path)):
+                self.skipped[path] = reason
+            else:
+                self.files[path] = stamp
+
+
+def _bad_name(path: str) -> str:
+    return "" if path.encode(errors="replace").decode() == path else "name is not UTF-8"
+
+
+def _unfit(status: os.stat_result) -> str:
+    if stat.S_ISREG(status.st_mode):
+        return TOO_LARGE if status.st_size > MAX_FILE_BYTES else ""
+    return "symbolic link" if stat.S_ISLNK(status.st_mode) else "not a regular file"
+
+
+def _stamp(status: os.stat_result) -> str:
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+
+
+def _has_settled(status: os.stat_result) -> bool:
+    """A second write within one tick of the file system's clock would leave the stamp as it is."""
+    tick_s = 0.02 if status.st_ctime_ns % 10**9 else 2
+    return abs(time.time() - status.st_ctime) > tick_s
