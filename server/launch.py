@@ -1,0 +1,15 @@
+"""The plugin's entry point. Needs only `python3` (3.9 or later), and installs the rest by itself.
+
+Without arguments it is the MCP server that Claude Code starts. With arguments it is the `live-memory` command.
+"""
+
+import os
+import sys
+
+if __name__ == "__main__":
+    if sys.version_info < (3, 9):  # noqa: UP036
+        sys.exit("live-memory needs python3 to be Python 3.9 or later, but it is " + sys.version.split()[0] + ".")
+    sys.path.insert(0, os.path.dirname(os.path.abspath(__file__)))
+    from live_memory.launcher.main import main
+
+    sys.exit(main(sys.argv[1:]))
