@@ -1,0 +1,66 @@
+"""Has the model turn blocks into ledger facts."""
+
+import asyncio
+import re
+import time
+from collections.abc import Iterator, Sequence
+
+from live_memory import masking, prompts
+from live_memory.memory.anchors import Anchor
+from live_memory.memory.blocks import Block, Kind, render
+from live_memory.memory.budget import FIXED_TOKENS, Budget
+from live_memory.memory.state import State
+from live_memory.models.base import Model, ModelError, Reply, Request
+from live_memory.models.meter import metered
+from live_memory.threads import in_thread
+
+TIMEOUT_S = 90
+MAX_FACTS = 30
+MAX_FACT_CHARS = 500
+
+
+def batches(blocks: Sequence[Block], budget: Budget) -> Iterator[list[Block]]:
+    """As few as fit the model. Every block goes in whole."""
+    room = int((budget.context - budget.output - FIXED_TOKENS) * 0.9)
+    batch: list[Block] = []
+    used = 0
+    for block in sorted(blocks, key=lambda block: block.id):
+        if batch and used + budget.size([block]) > room:
+            yield batch
+            batch, used = [], 0
+        batch.append(block)
+        used += budget.size([block])
+    if batch:
+        yield batch
+
+
+async def distil(state: State, model: Model, budget: Budget, batch: Sequence[Block]) -> list[Block]:
+    """Raises ModelError."""
+    wanted = max(3, min(MAX_FACTS, budget.size(batch) // 400))
+    request = Request(
+        prompts.DISTIL, prompts.distil(render(batch), wanted), budget.output, time.monotonic() + TIMEOUT_S
+    )
+    reply = Reply()
+    try:
+        async with metered(state.store, state.settings, model.route, "compaction", reply), asyncio.timeout(TIMEOUT_S):
+            await model.run(request, reply)
+    except TimeoutError:
+        raise ModelError(f"The model gave no summary within {TIMEOUT_S} s.") from None
+    lines = masking.mask(reply.text).split("\n")[: -1 if reply.truncated else None]
+    claims = [claim for line in lines if (claim := line.strip().lstrip("-*• "))][:MAX_FACTS]
+    if not claims:
+        raise ModelError("The model gave an empty summary.")
+    return await in_thread(lambda: [_fact(state, claim[:MAX_FACT_CHARS], batch) for claim in claims])
+
+
+def _fact(state: State, claim: str, batch: Sequence[Block]) -> Block:
+    """A fact rests on the lines that it cites; failing that on the files that it names; failing that on all."""
+    anchors = list(dict.fromkeys(anchor for block in batch for anchor in block.anchors))
+    named = [anchor for anchor in anchors if anchor.path in claim]
+    sources = [anchor for anchor in named if _is_cited(anchor, claim)] or named or anchors
+    return Block(Kind.FACT, f"[fact {state.store.bump('fact')}] {claim}\n", tuple(sources))
+
+
+def _is_cited(anchor: Anchor, claim: str) -> bool:
+    cited = re.findall(re.escape(anchor.path) + r":(\d{1,9})(?:-(\d{1,9}))?", claim)
+    return any(int(start) <= anchor.end and anchor.start <= int(end or start) for start, end in cited)

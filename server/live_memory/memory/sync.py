@@ -1,0 +1,28 @@
+"""What comes before any use of the memory."""
+
+from live_memory import settings
+from live_memory.database import retrying
+from live_memory.logs import log
+from live_memory.memory import freshness, observe
+from live_memory.memory.state import State
+
+
+def open_state(root: str, project: str) -> State:
+    """With the current settings, the inbox drained, and nothing left that the guard refuses."""
+    return retrying(_open, root, project)
+
+
+def _open(root: str, project: str) -> State:
+    chosen = settings.load()
+    log.setLevel(chosen.log_level.upper())
+    state = State.open(root, project, chosen)
+    try:
+        observe.drain(state)
+        freshness.purge(state)
+        state.store.scrub()
+        state.index.purge(state.checkout)
+        observe.publish(state)
+    except BaseException:
+        state.close()
+        raise
+    return state
