@@ -1,0 +1,133 @@
+"""Checks an answer's citations and quoted names against the disk. This proves the location, not the claim."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from live_memory.index.search import mentions
+from live_memory.memory.anchors import Anchor, cite, is_held
+from live_memory.memory.state import State
+from live_memory.repo.checkout import Source
+
+MARK = " (unverified)"
+MAX_NAMES = 60
+
+_RANGE = r"L?\d{1,9}(?:[-–]L?\d{1,9})?"
+# ":12", ":12-20" or ":12,30-31", with the column that some models add, and a backtick that closes the citation.
+_LINES = re.compile(rf":({_RANGE}(?:, ?{_RANGE}(?=[,;)\]`]|\.?$|\.\s))*)(?::\d+)?(?!\w)(`?)", re.MULTILINE)
+_BOUNDARY = re.compile(r"""(?<![^\s(\[{<`"'*,;:（「，。：])""")
+_PATH_LIKE = re.compile(r"(?:[\w.@~+-]*[/\\])*[\w@+-]*(?:\.[\w+-]+)*\.[A-Za-z]\w{0,9}$|[\w.~-]*(?:/[\w.@+-]+)+$")
+_HOST = re.compile(r"[\w.-]+\.(com|org|net|io|dev|local|internal|test|ai)")
+_QUOTED_NAME = re.compile(r"`([^\W\d]\w*(?:(?:\.|::|#|->)[^\W\d]\w*)*)(?:\([^`\n]*\))?`")
+
+
+@dataclass(frozen=True)
+class Citation:
+    source: Source
+    start: int
+    end: int
+
+    def __str__(self) -> str:
+        return cite(self.source.path, self.start, self.end)
+
+
+@dataclass(frozen=True)
+class Checked:
+    text: str  # with today's line numbers, and a mark after whatever failed
+    citations: list[Citation]
+    unverified: list[str]
+
+
+def check(state: State, answer: str, shown: Sequence[Anchor], index_is_whole: bool) -> Checked:
+    """`shown` is all the code that the model was given, oldest first."""
+    checker = _Checker(state, shown)
+    lines, fenced = [], False
+    for line in answer.split("\n"):
+        fenced ^= line.lstrip().startswith("```")
+        line = checker.citations_in(line, fenced)
+        lines.append(_QUOTED_NAME.sub(checker.name, line) if index_is_whole and not fenced else line)
+    return Checked("\n".join(lines), list(dict.fromkeys(checker.verified)), list(dict.fromkeys(checker.unverified)))
+
+
+class _Checker:
+    def __init__(self, state: State, shown: Sequence[Anchor]) -> None:
+        self._state = state
+        self._shown: defaultdict[str, list[Anchor]] = defaultdict(list)
+        for anchor in shown:
+            self._shown[anchor.path].append(anchor)
+        self._names: dict[str, bool] = {}
+        self.verified: list[Citation] = []
+        self.unverified: list[str] = []
+
+    def citations_in(self, line: str, fenced: bool) -> str:
+        pieces, position = [], 0
+        for match in _LINES.finditer(line):
+            before = line[position : match.start()]
+            if found := self._path_before(before, fenced):
+                at, path = found
+                results = [self._one(path, text, line) for text in re.findall(_RANGE, match[1])]
+                pieces += [before[:at], ", ".join(text + MARK * (not ok) for text, ok in results[:-1])]
+                text, ok = results[-1]
+                pieces.append(", " * (len(results) > 1) + text + match[2] + MARK * (not ok))
+                position = match.end()
+        return "".join([*pieces, line[position:]])
+
+    def name(self, match: re.Match[str]) -> str:
+        parts = re.split(r"\.|::|#|->", match[1])
+        with self._state.index.read() as sql:
+            for part in parts:
+                if part not in self._names and len(self._names) < MAX_NAMES:
+                    self._names[part] = mentions(sql, part)
+        if all(self._names.get(part, True) for part in parts):
+            return match[0]
+        self.unverified.append(match[1])
+        return match[0] + MARK
+
+    def _path_before(self, text: str, fenced: bool) -> tuple[int, str] | None:
+        """Where the cited path starts. Names may hold spaces and brackets, so the longest real one wins."""
+        checkout = self._state.checkout
+        starts = [boundary.start() for boundary in _BOUNDARY.finditer(text, max(0, len(text) - 400))]
+        for start in starts:
+            if (path := text[start:].removeprefix(f"{checkout.root}/").removeprefix("./")) in checkout.files:
+                return start, path
+        for start in starts:
+            if len(longer := [path for path in self._shown if path.endswith(f"/{text[start:]}")]) == 1:
+                return start, longer[0]
+        last_word = (text.split() or [""])[-1]
+        like = None if fenced or "://" in last_word else _PATH_LIKE.search(last_word[-300:])
+        if like and text.endswith(like[0]) and not _HOST.fullmatch(like[0]):
+            return len(text) - len(like[0]), like[0]
+        return None
+
+    def _one(self, path: str, lines: str, claim: str) -> tuple[str, bool]:
+        numbers = [int(number) for number in re.findall(r"\d+", lines)]
+        if citation := self._verify(path, numbers[0], numbers[-1], claim):
+            self.verified.append(citation)
+            return str(citation), True
+        self.unverified.append(text := cite(path, numbers[0], numbers[-1]))
+        return text, False
+
+    def _verify(self, path: str, start: int, end: int, claim: str) -> Citation | None:
+        disk, source = self._state.disk, self._state.checkout.try_read(path)
+        if not source:
+            return None
+        # The model may have seen the file with several numberings. Each is a reading of the citation.
+        by_version = defaultdict(list)
+        for anchor in reversed(self._shown.get(path, ())):
+            if anchor.start <= end and start <= anchor.end:
+                by_version[anchor.version].append(anchor)
+        held = disk.lines_held(self._shown.get(path, ()))[path]
+        readings = []
+        for anchors in by_version.values():
+            shifts = [disk.shift(anchor) for anchor in sorted(anchors, key=lambda anchor: anchor.start)]
+            if None not in shifts:
+                first, last = start + (shifts[0] or 0), end + (shifts[-1] or 0)
+                if 1 <= first <= last <= len(source.lines) and is_held(source, first, last, held):
+                    readings.append(Citation(source, first, last))
+        words = set(re.findall(r"\w{3,}", claim))
+
+        def agreement(reading: Citation) -> int:
+            return len(words & set(re.findall(r"\w{3,}", "\n".join(source.lines[reading.start - 1 : reading.end]))))
+
+        return max(readings, key=agreement, default=None)

@@ -1,0 +1,100 @@
+"""What the agent gets back: the answer or the evidence, the lines that back it, and one closing line."""
+
+import math
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import BaseModel
+
+from live_memory.answer.citations import Citation
+from live_memory.memory.anchors import cite
+from live_memory.memory.blocks import Block, numbered
+from live_memory.models.base import Route
+
+# The reply's budget is in the agent's tokens, for which there is only this estimate.
+BYTES_PER_TOKEN = 4
+# A cited line alone seldom makes sense.
+CONTEXT_LINES = 2
+
+Status = Literal["answered", "partial", "evidence"]
+
+
+class Place(BaseModel):
+    path: str
+    start: int
+    end: int
+
+
+class Answer(BaseModel):
+    text: str  # the whole reply
+    status: Status
+    answer: str = ""  # the model's own words, after the check
+    problem: str = ""
+    truncated: bool = False
+    citations: list[Place] = []
+    unverified: list[str] = []
+    provider: str = "none"
+    model: str = ""
+    seconds: float = 0
+    cost_usd: float | None = None
+    coverage: str = ""
+
+
+def clip(text: str, tokens: int) -> str:
+    """At a space, so that no citation is left half-written."""
+    data = text.encode()
+    if len(data) <= tokens * BYTES_PER_TOKEN:
+        return text
+    kept = data[: tokens * BYTES_PER_TOKEN].decode(errors="ignore")
+    return kept.rpartition(" ")[0] or kept
+
+
+def excerpts(citations: Sequence[Citation], room: int) -> str:
+    """The cited lines within `room` bytes. Each citation gets a fair share, and short ones leave theirs to the rest."""
+    wanted: list[Citation] = []
+    for citation in citations:
+        margin = CONTEXT_LINES * (citation.end - citation.start < CONTEXT_LINES)
+        wide = Citation(citation.source, citation.start, min(len(citation.source.lines), citation.end + margin))
+        if not any(c.source == wide.source and c.start <= citation.start and citation.end <= c.end for c in wanted):
+            wanted.append(wide)
+    texts = {citation: _excerpt(citation, room) for citation in wanted}
+    for number, citation in enumerate(sorted(wanted, key=lambda citation: len(texts[citation]))):
+        texts[citation] = _excerpt(citation, room // (len(wanted) - number))
+        room -= len(texts[citation].encode())
+    left_out = sum(not text for text in texts.values())
+    note = f"({left_out} more did not fit; raise max_answer_tokens)\n" if left_out else ""
+    return "".join(texts.values()) + note
+
+
+def evidence(code: Sequence[Block]) -> str:
+    parts = [f"{block.anchors[0]}\n{block.text}" for block in code]
+    return "".join(parts) or "Nothing in the index matches. Try other words, or name a file or symbol.\n"
+
+
+def closing(route: Route, model: str, seconds: float, cost: float | None, coverage: str) -> str:
+    if not model:
+        price = "no cost"
+    elif cost is None:
+        price = "cost unknown"
+    else:
+        price = dollars(cost) + (" notional (subscription)" if route.subscription else "")
+    return f"[live-memory: {model or 'no model'} · {seconds:.1f} s · {price} · {coverage}]"
+
+
+def dollars(amount: float) -> str:
+    """A small cost is never rounded to zero."""
+    return f"${amount:.{max(2, 1 - math.floor(math.log10(amount))) if amount > 0 else 2}f}"
+
+
+def _excerpt(citation: Citation, room: int) -> str:
+    source, lines = citation.source, []
+    room -= len(str(citation).encode()) + 6
+    for number in range(citation.start, citation.end + 1):
+        line = numbered(source, number, number)
+        if (room := room - len(line.encode())) < 0:
+            break
+        lines.append(line)
+    if not lines:
+        return ""
+    last = citation.start + len(lines) - 1
+    return f"{cite(source.path, citation.start, last)}\n{''.join(lines)}" + "…\n" * (last < citation.end)
