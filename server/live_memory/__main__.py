@@ -1,0 +1,3 @@
+from live_memory.cli import main
+
+raise SystemExit(main())
