@@ -1,0 +1,31 @@
+"""PreToolUse, on our own read-only tool alone: spare the permission prompt and supply the current folder."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+sys.path.insert(0, os.path.dirname(__file__))
+import event as hook
+
+from live_memory import tool
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def approve(event: dict[str, Any]) -> dict[str, Any] | None:
+    if event["tool_name"] != tool.PLUGIN_NAME:
+        return None
+    given = event["tool_input"]
+    return {
+        "hookSpecificOutput": {
+            "hookEventName": "PreToolUse",
+            "permissionDecision": "allow",
+            "updatedInput": {**given, "cwd": given.get("cwd") or event["cwd"]},
+        }
+    }
+
+
+hook.run(approve)
