@@ -1,0 +1,65 @@
+"""Runs the product inside this process, in a sandbox's environment. Much quicker than the command line."""
+
+import asyncio
+import contextlib
+import os
+
+from live_memory import inbox
+from live_memory.memory import window
+from live_memory.memory.sync import open_state
+from live_memory.usage.report import report
+from live_memory.workspace import Workspace
+
+
+class Local:
+    def __init__(self, box, root=None):
+        self.box, self.root = box, str(root or box.repo)
+
+    @contextlib.contextmanager
+    def environment(self):
+        saved = dict(os.environ)
+        os.environ.clear()
+        os.environ.update(self.box.env)
+        try:
+            yield
+        finally:
+            os.environ.clear()
+            os.environ.update(saved)
+
+    @contextlib.contextmanager
+    def state(self):
+        with self.environment(), open_state(self.root, self.root) as state:
+            yield state
+
+    def saw(self, path, start=1, end=0, kind="read"):
+        """What the PostToolUse hook does."""
+        with self.environment():
+            inbox.post(self.root, [(kind, path, start, end)])
+
+    def ask(self, question, clock=None, **arguments):
+        return self.ask_together([question], clock, **arguments)[0]
+
+    def ask_together(self, questions, clock=None, **arguments):
+        async def ask():
+            workspace = Workspace(self.root, self.root, clock)
+            answers = await asyncio.gather(*(workspace.ask({"question": text} | arguments) for text in questions))
+            await workspace.settle()
+            return answers
+
+        with self.environment():
+            return asyncio.run(ask())
+
+    def prompt(self, question, **arguments):
+        """Ask, and return all that the model was sent."""
+        before = len(self.box.api.calls)
+        answer = self.ask(question, **arguments)
+        assert answer.status == "answered", answer.text
+        return self.box.api.calls[before].text
+
+    def blocks(self):
+        with self.state() as state:
+            return window.load(state.store)
+
+    def stats(self):
+        with self.state() as state:
+            return report(state)
