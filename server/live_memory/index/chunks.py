@@ -1,5 +1,6 @@
 """Cuts a file into the blocks that are searched and shown: definitions, sections or runs of lines."""
 
+import bisect
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -33,9 +34,10 @@ def chunk(path: str, lines: Sequence[str]) -> list[Chunk]:
         return list(_pieces(lines, 1, len(lines), "", []))
     grammar = grammar_for(path)
     found = definitions(grammar, lines) if grammar else []
+    starts = [definition.start for definition in found]
     chunks: list[Chunk] = []
     for start, end, title in _sections(path, lines):
-        inside = [definition for definition in found if start <= definition.start <= end]
+        inside = found[bisect.bisect_left(starts, start) : bisect.bisect_right(starts, end)]
         chunks += _region(lines, start, end, title, inside, [])
     return chunks
 
@@ -79,7 +81,8 @@ def _region(
         else:
             yield from _pieces(lines, start, member.start - 1, symbol, loose, whole)
             loose = []
-        member = replace(member, end=_after_closers(lines, member.end, end))
+        if (last := _after_closers(lines, member.end, end)) > member.end:
+            member = replace(member, end=last)
         yield from _definition(lines, member, loose)
         start, loose = member.end + 1, []
     yield from _pieces(lines, start, end, symbol, loose, whole)

@@ -3,6 +3,8 @@
 import functools
 import importlib
 import posixpath
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -27,6 +29,7 @@ class Grammar:
     roles: dict[str, Role]
     # In JavaScript a long function is often a module, component or class in all but name.
     nests_in_functions: bool = False
+    overflows: Callable[[bytes], bool] | None = None  # recognises text that would crash the grammar's scanner
 
     def language(self) -> Language:
         return _load(self.module, self.entry)
@@ -95,7 +98,7 @@ _C_SHARP = _roles(
     type="class_declaration interface_declaration struct_declaration enum_declaration record_declaration",
     value="property_declaration variable_declarator delegate_declaration event_declaration enum_member_declaration",
     wrapper="field_declaration event_field_declaration variable_declaration global_statement",
-    group="namespace_declaration declaration_list preproc_if preproc_else preproc_elif",
+    group="namespace_declaration file_scoped_namespace_declaration declaration_list preproc_if preproc_else",
 )
 _RUBY = _roles(
     function="method singleton_method",
@@ -112,10 +115,24 @@ _PHP = _roles(
     group="namespace_definition compound_statement if_statement",
 )
 
+
+# Two scanners write past their 1,024 bytes of state, and crash the process, when too much is open at once.
+_MAX_OPEN = 200
+
+
+def _too_many_indents(source: bytes) -> bool:
+    return len(set(re.findall(rb"\n[ \t\f]{24,}", source))) > _MAX_OPEN
+
+
+def _too_many_heredocs(source: bytes) -> bool:
+    openers = (re.findall(rb"<<[-~]?(?:\w+|['\"`][^'\"`]*)", line) for line in source.split(b"\n") if b"<<" in line)
+    return any(sum(map(len, found)) > _MAX_OPEN for found in openers)
+
+
 _BY_EXTENSION = {
     extension: grammar
     for extensions, grammar in {
-        ".py .pyi .pyw .ipynb": Grammar("tree_sitter_python", "language", _PYTHON),
+        ".py .pyi .pyw .ipynb": Grammar("tree_sitter_python", "language", _PYTHON, overflows=_too_many_indents),
         ".js .jsx .mjs .cjs": Grammar("tree_sitter_javascript", "language", _SCRIPT, True),
         ".ts .mts .cts": Grammar("tree_sitter_typescript", "language_typescript", _SCRIPT, True),
         ".tsx": Grammar("tree_sitter_typescript", "language_tsx", _SCRIPT, True),
@@ -126,7 +143,7 @@ _BY_EXTENSION = {
         # A .h file may be either language, and the C++ grammar reads both.
         ".h .cc .cpp .cxx .hh .hpp .hxx .cu .cuh": Grammar("tree_sitter_cpp", "language", _C),
         ".cs": Grammar("tree_sitter_c_sharp", "language", _C_SHARP),
-        ".rb .rake": Grammar("tree_sitter_ruby", "language", _RUBY),
+        ".rb .rake": Grammar("tree_sitter_ruby", "language", _RUBY, overflows=_too_many_heredocs),
         ".php": Grammar("tree_sitter_php", "language_php", _PHP),
     }.items()
     for extension in extensions.split()

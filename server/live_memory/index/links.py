@@ -38,7 +38,8 @@ def definitions(db: sqlite3.Connection, name: str, qualifier: str) -> tuple[list
     Constants and fields count only where no function or type has the name.
     """
     query = f"""SELECT chunk, is_value FROM symbols JOIN chunks ON chunks.id = chunk JOIN files ON files.id = file
-        WHERE symbols.name = ?1 AND (instr('.' || symbol || '.', '.' || ?2 || '.') OR instr('/' || path, '/' || ?2 || '.'))
+        WHERE symbols.name = ?1
+        AND (instr('.' || symbol || '.', '.' || ?2 || '.') OR instr('/' || path, '/' || ?2 || '.'))
         LIMIT {_MAX_DEFINITIONS}"""
     qualified = db.execute(query, (name, qualifier)).fetchall() if qualifier else []
     query = f"SELECT chunk, is_value FROM symbols WHERE name = ? LIMIT {_MAX_DEFINITIONS}"
@@ -97,5 +98,5 @@ def callers(db: sqlite3.Connection, chunk: Stored) -> dict[int, float]:
     if len(ids) > _MAX_CALLERS:
         return {}
     rows = select_in(db, "SELECT id, symbol, text FROM chunks WHERE id IN", ids)
-    users = [other for other, symbol, text in rows if name in text and name not in symbol.split(".")]
-    return {other: len(users) ** -0.5 for other in users}
+    found = [other for other, symbol, text in rows if name in text and name not in symbol.split(".")]
+    return {other: len(found) ** -0.5 for other in found}

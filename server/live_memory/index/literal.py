@@ -4,23 +4,37 @@ import re
 import sqlite3
 from collections.abc import Iterator
 
-from live_memory.index.terms import tokens
+from live_memory.index.kinds import Kind
+from live_memory.index.tables import chunk_ids
+from live_memory.index.terms import name_parts
 
 
 def grep(db: sqlite3.Connection, text: str, ignore_case: bool = False) -> Iterator[tuple[str, int, str]]:
-    """Every indexed line that holds this literal text, as (path, line number, line)."""
-    pattern = re.compile(re.escape(text), re.IGNORECASE if ignore_case else 0)
-    for path, start, body in db.execute("SELECT path, start, text FROM chunks JOIN files ON files.id = file"):
-        if pattern.search(body):
-            yield from ((path, n, line) for n, line in enumerate(body.split("\n"), start) if pattern.search(line))
+    """Each indexed line that holds this literal text, as (path, line number, line).
+
+    Source comes first and bulk last, since callers stop after a screenful.
+    """
+    if not text:
+        return
+    needle = text.casefold() if ignore_case else text
+    rank = {kind.value: number for number, kind in enumerate(Kind)}
+    files = db.execute("SELECT kind, path, id FROM files WHERE lines").fetchall()
+    for _, path, file in sorted(files, key=lambda row: (rank[row[0]], row[1])):
+        # Fetched whole, so that a caller who stops early leaves no read open.
+        rows = db.execute("SELECT start, text FROM chunks WHERE id BETWEEN ? AND ?", chunk_ids(file)).fetchall()
+        for start, body in rows:
+            if needle in (body.casefold() if ignore_case else body):
+                for number, line in enumerate(body.split("\n"), start):
+                    if needle in (line.casefold() if ignore_case else line):
+                        yield path, number, line
 
 
 def mentions(db: sqlite3.Connection, identifier: str) -> bool:
-    """Whether the identifier occurs in any indexed text or path."""
-    query = " ".join(f'"{token}"' for token in tokens(identifier))
-    in_text = (
-        "SELECT 1 FROM chunk_terms JOIN chunks ON id = chunk_terms.rowid WHERE chunk_terms MATCH ? AND instr(text, ?)"
-    )
-    if query and db.execute(in_text, (query, identifier)).fetchone():
-        return True
-    return db.execute("SELECT 1 FROM files WHERE instr(path, ?)", (identifier,)).fetchone() is not None
+    """Whether any indexed text or path has the identifier, spelt the same, whole or as words of a longer one."""
+    # The term index narrows the search to the few chunks that have all its words.
+    words = " ".join(f'"{part}"' for word in re.findall(r"\w+", identifier) for part in name_parts(word))
+    narrowed = "chunk_terms JOIN chunks ON id = chunk_terms.rowid WHERE chunk_terms MATCH :words AND"
+    query = f"""SELECT EXISTS (SELECT 1 FROM {narrowed if words else "chunks WHERE"} instr(text, :text))
+        OR EXISTS (SELECT 1 FROM files WHERE instr(path, :text))"""
+    text = identifier.encode(errors="replace").decode()
+    return bool(text and db.execute(query, {"words": words, "text": text}).fetchone()[0])

@@ -1,5 +1,6 @@
 """The first pass of a search: how well the words of each chunk and each file match the question."""
 
+import itertools
 import re
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator
@@ -18,7 +19,7 @@ _COMMON_COUNT = 2000  # but below this many chunks it costs nothing
 _ENOUGH_WORDS = 5  # a shorter query keeps its common words
 
 _WEIGHTS = {Kind.SOURCE: 1.0, Kind.TEST: 0.6, Kind.EXAMPLE: 0.6, Kind.DOCS: 0.55, Kind.CONFIG: 0.6, Kind.BULK: 0.3}
-_ASKED_WEIGHTS = {Kind.TEST: 0.7, Kind.EXAMPLE: 1.0, Kind.DOCS: 1.1, Kind.CONFIG: 1.0, Kind.BULK: 0.7}
+_ASKED_WEIGHTS = {Kind.TEST: 0.7, Kind.EXAMPLE: 1.0, Kind.DOCS: 1.4, Kind.CONFIG: 1.3, Kind.BULK: 0.7}
 _ASKS_FOR = {
     Kind.TEST: r"tests?|tested|specs?",
     Kind.EXAMPLE: r"examples?|samples?|demos?|benchmarks?",
@@ -31,7 +32,7 @@ _ASKS_FOR = {
 
 @dataclass(frozen=True)
 class Matches:
-    chunks: dict[int, float]  # by id; the best of each, after the weight of its kind, scores 1
+    chunks: dict[int, float]  # by id, best first; scaled so that the best, after the weight of its kind, scores 1
     files: dict[int, float]
 
 
@@ -55,6 +56,7 @@ class Matcher:
         )
         self._kind_weights = _WEIGHTS | {kind: _ASKED_WEIGHTS[kind] for kind in asked}
         self._weights: dict[int, float] = {}
+        self.kinds: dict[int, str] = {}  # of every file that has been weighed
         self._counts: dict[str, int] = {}
         total = db.execute("SELECT count(*) FROM chunk_terms_docsize").fetchone()[0]
         self._common = max(_COMMON_COUNT, int(total * _COMMON_SHARE))
@@ -62,19 +64,26 @@ class Matcher:
     def weights(self, files: Iterable[int]) -> dict[int, float]:
         """What the kind of each file is worth for this question: source first, unless it asks for something else."""
         new = set(files) - self._weights.keys()
+        self._weights |= dict.fromkeys(new, _WEIGHTS[Kind.BULK])  # stays only if another process just removed it
         for file, kind in select_in(self._db, "SELECT id, kind FROM files WHERE id IN", new):
             self._weights[file] = self._kind_weights[kind]
+            self.kinds[file] = kind
         return self._weights
 
     def match(self, text: str) -> Matches:
+        """BM25 over chunks and over file outlines. Words that stand side by side also count as a phrase."""
         words = list({root(word): word for word in keywords(text)}.values())
         if not words:
             return Matches({}, {})
-        by_count = sorted((word for word in words if self._count(word)), key=self._count)
-        rare = [word for rank, word in enumerate(by_count) if rank < _ENOUGH_WORDS or self._count(word) < self._common]
-        phrases = [" ".join(pair) for pair in pairs(text) if any(self._count(word) < self._common for word in pair)]
-        chunks = self._best("chunk_terms", _CHUNK_COLUMNS, FILE_SHIFT, [*rare, *phrases])
-        return Matches(chunks, self._best("file_terms", _FILE_COLUMNS, 0, words))
+        present = sorted(filter(self._count, words), key=self._count)
+        scored = present[: max(_ENOUGH_WORDS, sum(self._count(word) < self._common for word in present))]
+        # Scoring a row costs far more than finding it, and the best rows all hold one of the rarest words.
+        totals = itertools.accumulate(map(self._count, scored))
+        rarest = scored[: max(_ENOUGH_WORDS, sum(total <= self._common for total in totals))]
+        needed = rarest if rarest != scored else []
+        phrases = [" ".join(pair) for pair in pairs(text) if min(map(self._count, pair)) < self._common]
+        chunks = self._best("chunk_terms", _CHUNK_COLUMNS, FILE_SHIFT, [*scored, *phrases], needed)
+        return Matches(chunks, self._best("file_terms", _FILE_COLUMNS, 0, words, []))
 
     def _count(self, word: str) -> int:
         if word not in self._counts:
@@ -82,15 +91,16 @@ class Matcher:
             self._counts[word] = self._db.execute(query, (any_of([word]), self._common)).fetchone()[0]
         return self._counts[word]
 
-    def _best(self, table: str, columns: str, shift: int, words: list[str]) -> dict[int, float]:
+    def _best(self, table: str, columns: str, shift: int, words: list[str], needed: list[str]) -> dict[int, float]:
         if not words:
             return {}
         # Favoured files get a bonus later, so they are cut last.
         order = f"score * (1 + (rowid >> {shift} IN ({self._favoured})))" if self._favoured else "score"
+        having = f"AND +rowid IN (SELECT rowid FROM {table} WHERE {table} MATCH :needed)" if needed else ""
         rows = self._db.execute(
-            f"SELECT rowid, bm25({table}, {columns}) AS score FROM {table} WHERE {table} MATCH ?"
+            f"SELECT rowid, bm25({table}, {columns}) AS score FROM {table} WHERE {table} MATCH :words {having}"
             f" ORDER BY {order} LIMIT {_KEPT}",
-            (any_of(words),),
+            {"words": any_of(words), "needed": any_of(needed)},
         ).fetchall()
         weights = self.weights(row >> shift for row, _ in rows)
         best = min((score * weights[row >> shift] for row, score in rows), default=1.0)

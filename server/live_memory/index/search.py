@@ -1,12 +1,14 @@
 """Ranks the indexed chunks for a question: match its words, look up its names, then follow the best chunks' links."""
 
 import heapq
+import itertools
 import sqlite3
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from live_memory.index import links
+from live_memory.index.kinds import Kind
 from live_memory.index.links import Stored
 from live_memory.index.literal import grep, mentions
 from live_memory.index.matches import Matcher, Matches, file_of
@@ -17,9 +19,10 @@ from live_memory.index.terms import keywords, name_parts, root
 __all__ = ["Hit", "grep", "mentions", "named_files", "search"]
 
 # What each signal adds to a chunk's score, where the best match of the words alone scores 1.
-_OUTLINE = 0.45  # its file's path and definition names match
-_BEST_IN_FILE = 0.35  # its file holds a good match
+_OUTLINE = 0.4  # its file's path and definition names match
+_FILE_MATCHES = 0.6  # its file holds many good matches
 _NAME_WORDS = 0.2  # the words of its own name are all in the question
+_FILE_NAME = 0.6  # so are the words of its file's name; a long question holds them by chance, and gets less
 _NAMED = 0.3  # the question names it
 _CONTINUES = 0.5  # it is a later piece of a named function
 _MEMBER = 0.3  # it belongs to a named class
@@ -30,12 +33,17 @@ _RECENT = 0.4  # its file was the last that the agent touched; earlier ones get 
 _FRAGMENT = 0.8  # it defines nothing: imports, or the middle of a function
 _SIZE_EXPONENT = -0.1  # of two equal matches, the shorter leaves more room for others
 
+_NEXT_MATCH = 0.7  # what each further match in a file counts, beside the one before
 _SEEDS = 8  # best chunks whose links are followed
-_RERANKED = 300  # chunks loaded for the final order
+_SPARE = 5  # chunks loaded for each one wanted, since names and sizes change the order
+_RERANKED = 300  # but no more than this in all
 _HOMONYMS = 3  # definitions that count for one name
 _OUTLINE_ONLY = 5  # best files that are candidates even if no word of their text matches
 _MAX_RECENT = 20
-_PART_EVERY = 3  # the best chunk for the n-th part of a question is among the first n times this many
+_BESIDES_CODE = 8  # the lowest place for a document or configuration that matches as well as any source
+_CLOSE = 0.9  # "as well as", since their headings and keys earn less than a definition's name
+_PER_PART = 3  # chunks that each part of a question is sure of
+_PART_EVERY = 3  # they take turns at every third place, unless they already rank higher
 
 
 @dataclass(frozen=True)
@@ -64,12 +72,19 @@ def search(db: sqlite3.Connection, question: str, limit: int = 60, recent: Seque
     first = ranking.order(named)
     order = list(dict.fromkeys([*first, *ranking.best(limit)]))
 
-    for number, part in enumerate(parts(question), 1):
-        best = _Ranking(db, matcher, part, file_bonus).best(_PART_EVERY)
-        place = max(len(first), min(number * _PART_EVERY, limit - len(parts(question)) + number) - 1)
-        if best and best[0] not in order[: place + 1]:
-            order = list(dict.fromkeys([*order[:place], best[0], *order[place:]]))
+    for number, chunk in enumerate(ranking.best_besides_code()):
+        order = _no_later_than(len(first) + _BESIDES_CODE + number, chunk, order)
+
+    separate = [_Ranking(db, matcher, part, file_bonus).best(_PER_PART) for part in parts(question)]
+    in_turn = [chunk for turn in itertools.zip_longest(*separate) for chunk in turn if chunk]
+    step = max(1, min(_PART_EVERY, limit // max(len(separate), 1)))
+    for number, chunk in enumerate(in_turn, 1):
+        order = _no_later_than(max(len(first) + number, number * step), chunk, order)
     return [Hit(chunk.path, chunk.start, chunk.end, chunk.symbol, chunk in first) for chunk in order[:limit]]
+
+
+def _no_later_than(place: int, chunk: Stored, order: list[Stored]) -> list[Stored]:
+    return list(dict.fromkeys([*order[: place - 1], chunk, *order[place - 1 :]]))
 
 
 def _named_paths(db: sqlite3.Connection, question: str) -> list[str]:
@@ -89,8 +104,11 @@ class _Ranking:
         self._db = db
         self._matcher = matcher
         self._roots = {root(word) for word in keywords(question)}
+        self._prefixes = {word[:end] for word in keywords(question) for end in range(4, len(word) - 2)}
+        self._shares: dict[str, float] = {}
         self._loaded: dict[int, Stored] = {}
         matches = matcher.match(question)
+        self._words = matches.chunks
         self._own = defaultdict(float, matches.chunks)
         self._shared = _file_scores(matches, file_bonus)
         matched = set(map(file_of, matches.chunks))
@@ -103,8 +121,10 @@ class _Ranking:
         found, qualified = links.definitions(self._db, name.text, name.qualifier)
         if name.qualifier and not (qualified or name.certain):
             return []
-        likeliest = self.order(self._roughly_best(found, 4 * _HOMONYMS))[:_HOMONYMS]
-        for rank, chunk in enumerate(likeliest, 1):
+        likeliest = self.order(self._roughly_best(found, _SPARE * _HOMONYMS))
+        if name.text[0].isupper() and not qualified:  # a type, rather than a method that is called the same
+            likeliest.sort(key=lambda chunk: chunk.symbol.endswith(f".{name.text}"))
+        for rank, chunk in enumerate(likeliest[:_HOMONYMS], 1):
             self._own[chunk.id] += _NAMED / rank
             for other, continues in links.inside(self._db, chunk, name.text):
                 self._own[other] += (_CONTINUES if continues else _MEMBER) / rank
@@ -119,7 +139,7 @@ class _Ranking:
 
     def follow_links(self) -> None:
         """An answer usually spans a definition, what it calls and what calls it."""
-        seeds = self.order(self._roughly_best(self._own, 4 * _SEEDS))[:_SEEDS]
+        seeds = self.order(self._roughly_best(self._own, _SPARE * _SEEDS))[:_SEEDS]
         for weight, follow in ((_CALLEE, links.callees), (_CALLER, links.callers)):
             votes: defaultdict[int, float] = defaultdict(float)
             for rank, seed in enumerate(seeds, 1):
@@ -129,20 +149,37 @@ class _Ranking:
                 self._own[chunk] += weight * min(vote, 1.0) ** 0.5
 
     def best(self, limit: int) -> list[Stored]:
-        return self.order(self._roughly_best(self._own, min(5 * limit, max(limit, _RERANKED))))[:limit]
+        return self.order(self._roughly_best(self._own, min(_SPARE * limit, max(limit, _RERANKED))))[:limit]
+
+    def best_besides_code(self) -> list[Stored]:
+        """The best document and configuration, where only their kind keeps them below the source."""
+        best: dict[str | None, int] = {}
+        for chunk in self._words:
+            best.setdefault(self._matcher.kinds.get(file_of(chunk)), chunk)
+        to_beat = _CLOSE * self._words[best[Kind.SOURCE]] if Kind.SOURCE in best else 0.0
+        found = [best[kind] for kind in (Kind.DOCS, Kind.CONFIG) if kind in best]
+        return self.order([chunk for chunk in found if self._words[chunk] >= to_beat])
 
     def order(self, ids: Sequence[int]) -> list[Stored]:
         self._loaded |= links.load(self._db, set(ids) - self._loaded.keys())
         weights = self._matcher.weights(map(file_of, ids))
 
         def key(chunk: Stored) -> tuple[float, str, int]:
-            words = name_parts(chunk.symbol.rpartition(".")[2])
-            asked = sum(root(word) in self._roots for word in words) / max(len(words), 1)
-            score = (self._sum(chunk.id) + _NAME_WORDS * asked) * weights[file_of(chunk.id)]
+            score = self._sum(chunk.id) + _NAME_WORDS * self._share_asked(chunk.symbol.rpartition(".")[2])
+            score += _FILE_NAME * self._share_asked(_module(chunk.path)) / max(len(self._roots), 1) ** 0.5
+            score *= weights[file_of(chunk.id)]
             score *= (chunk.size + 100) ** _SIZE_EXPONENT * (1.0 if chunk.names else _FRAGMENT)
             return -score, chunk.path, chunk.start
 
         return sorted((self._loaded[chunk] for chunk in set(ids) if chunk in self._loaded), key=key)
+
+    def _share_asked(self, name: str) -> float:
+        """The share of a name's words that the question has, in full or cut short as `config` and `auth` are."""
+        if name not in self._shares:
+            words = name_parts(name)
+            asked = [word for word in words if root(word) in self._roots or word.removesuffix("s") in self._prefixes]
+            self._shares[name] = len(asked) / max(len(words), 1)
+        return self._shares[name]
 
     def _sum(self, chunk: int) -> float:
         return self._own.get(chunk, 0.0) + self._shared.get(file_of(chunk), 0.0)
@@ -156,10 +193,19 @@ class _Ranking:
 
 def _file_scores(matches: Matches, bonus: dict[int, float]) -> dict[int, float]:
     """What each file adds to all its chunks."""
-    best: defaultdict[int, float] = defaultdict(float)
+    scores = defaultdict(float, bonus)
+    seen: Counter[int] = Counter()
     for chunk, score in matches.chunks.items():
-        best[file_of(chunk)] = max(best[file_of(chunk)], score)
-    return {
-        file: _BEST_IN_FILE * best[file] + _OUTLINE * matches.files.get(file, 0.0) + bonus.get(file, 0.0)
-        for file in {*best, *matches.files, *bonus}
-    }
+        file = file_of(chunk)
+        scores[file] += _FILE_MATCHES * (1 - _NEXT_MATCH) * _NEXT_MATCH ** seen[file] * score
+        seen[file] += 1
+    for file, score in matches.files.items():
+        scores[file] += _OUTLINE * score
+    return scores
+
+
+def _module(path: str) -> str:
+    """The name that a file is known by."""
+    *folders, name = path.split("/")
+    stem = name.partition(".")[0]
+    return folders[-1] if folders and stem in ("__init__", "index", "mod") else stem

@@ -40,6 +40,8 @@ _RECEIVERS = re.compile(r"^(?:module\.)?exports\.|^(?:this|self)\.|(?<=\.)protot
 def definitions(grammar: Grammar, lines: Sequence[str]) -> list[Definition]:
     """The outermost definitions in order. Whatever the parser recovers from a broken file still counts."""
     source = "\n".join(lines).encode(errors="replace") + b"\n"
+    if grammar.overflows and grammar.overflows(source):
+        return []
     try:
         return _Reader(grammar, source, 0, time.thread_time() + _PARSE_SECONDS).read("", 0)
     except (ImportError, ValueError, TimeoutError):  # no usable grammar on this platform, or hostile input

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from live_memory.index.chunks import Chunk, chunk
+from live_memory.index.grammars import grammar_for
 from live_memory.index.kinds import Kind, kind_of
 from live_memory.index.terms import TOKENIZER, terms
 
@@ -59,6 +60,8 @@ def _chunk_terms(symbol: str, text: str) -> tuple[str, str, str]:
 def _file_terms(path: str, rows: Sequence[tuple[str, str, str]]) -> tuple[str, str, str]:
     """A file's outline. Scoring its whole text as well ranked no better, and doubled the work of indexing."""
     folder, name = posixpath.split(path)
+    if grammar_for(path):  # `py` would match nearly every file, while `toml` is worth finding
+        name = name.rpartition(".")[0]
     names = " ".join(dict.fromkeys(row[0] for row in rows))
     return terms(name), terms(folder), names
 

@@ -19,7 +19,8 @@ _RUN = re.compile(f"([{_UNSPACED}]+)|((?:[^\\W{_UNSPACED}]|[\u0900-\u0963\u0966-
 _SYLLABLE = re.compile(f"[{_HAN}\uac00-\ud7a3]")
 _ACCENT = re.compile("[\u0300-\u036f\u0591-\u05bd\u064b-\u065f]")
 _CYRILLIC = re.compile("[\u0400-\u04ff]+")
-_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![^\W\dA-Z_])\d*|[A-Z]?[^\W\dA-Z_]+\d*|\d+")
+_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+")
+_BREAK = re.compile("_|(?<=[a-zа-я])(?=[A-ZА-Я])")
 # bytes.translate and split are several times faster than a regular expression over a whole repository.
 _SEPARATORS = bytes(c if c > 127 or chr(c).isalnum() or c == ord("_") else ord(" ") for c in range(256))
 
@@ -35,7 +36,7 @@ def _identifier(word: str) -> list[str]:
     """`get_userID` gives `getuserid get user id`: the whole name is a rare token, whatever its naming style."""
     if len(word) > _MAX_WORD:
         return []
-    parts = _PART.findall(word) if word.isascii() else re.sub(r"(?<=[a-zа-я])(?=[A-ZА-Я])", "_", word).split("_")
+    parts = _PART.findall(word) if word.isascii() else _BREAK.split(word)
     parts = [part.casefold() for part in parts if part]
     tokens = ["".join(parts), *parts] if len(parts) > 1 else parts
     if not word.isascii():
@@ -63,10 +64,12 @@ def _tokens(word: str, asking: bool) -> list[str]:
 class _Expansions(dict[bytes, str]):
     """Remembers each word's tokens; a repository repeats a small vocabulary."""
 
-    MAX_SIZE = 50_000  # about 8 MB
+    MAX_SIZE = 100_000  # about 15 MB
 
     def __missing__(self, word: bytes) -> str:
-        tokens = " ".join(_tokens(word.decode(), asking=False))
+        text = word.decode()
+        is_plain = word.isalpha() and word[1:].islower() and len(word) <= _MAX_WORD
+        tokens = text.lower() if is_plain else " ".join(_tokens(text, asking=False))
         if len(word) <= _MAX_WORD:
             if len(self) >= self.MAX_SIZE:
                 self.clear()
@@ -119,6 +122,11 @@ def pairs(question: str) -> list[tuple[str, str]]:
     found = (token for word in _words(question) for token in _tokens(word.decode(), asking=True)[:1])
     adjacent = (pair for pair in itertools.pairwise(found) if _STOP.isdisjoint(pair))
     return both_ends(list(dict.fromkeys(adjacent)), _MAX_TERMS // 4)
+
+
+def without_unspaced(text: str) -> str:
+    """Blanks the scripts that put no space between their own words and a name in Latin letters."""
+    return re.sub(f"[{_UNSPACED}]+", " ", text)
 
 
 def name_parts(name: str) -> list[str]:
