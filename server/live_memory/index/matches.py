@@ -18,6 +18,8 @@ _COMMON_SHARE = 0.1  # a word in more of the chunks than this costs most of the 
 _COMMON_COUNT = 2000  # but below this many chunks it costs nothing
 _ENOUGH_WORDS = 5  # a shorter query keeps its common words
 
+# What a match counts in each kind of file, and what it counts once the question asks for that kind. Documents and
+# configuration then need more than 1 to come first, since they earn nothing from names and links.
 _WEIGHTS = {Kind.SOURCE: 1.0, Kind.TEST: 0.6, Kind.EXAMPLE: 0.6, Kind.DOCS: 0.55, Kind.CONFIG: 0.6, Kind.BULK: 0.3}
 _ASKED_WEIGHTS = {Kind.TEST: 0.7, Kind.EXAMPLE: 1.0, Kind.DOCS: 1.4, Kind.CONFIG: 1.3, Kind.BULK: 0.7}
 _ASKS_FOR = {
@@ -54,7 +56,8 @@ class Matcher:
         asked = (
             kind for kind, words in _ASKS_FOR.items() if re.search(rf"(?<![a-z])({words})(?![a-z])", question, re.I)
         )
-        self._kind_weights = _WEIGHTS | {kind: _ASKED_WEIGHTS[kind] for kind in asked}
+        self.asked = frozenset(asked)
+        self._kind_weights = _WEIGHTS | {kind: _ASKED_WEIGHTS[kind] for kind in self.asked}
         self._weights: dict[int, float] = {}
         self.kinds: dict[int, str] = {}  # of every file that has been weighed
         self._counts: dict[str, int] = {}
@@ -84,6 +87,12 @@ class Matcher:
         phrases = [" ".join(pair) for pair in pairs(text) if min(map(self._count, pair)) < self._common]
         chunks = self._best("chunk_terms", _CHUNK_COLUMNS, FILE_SHIFT, [*scored, *phrases], needed)
         return Matches(chunks, self._best("file_terms", _FILE_COLUMNS, 0, words, []))
+
+    def gist(self, text: str) -> str:
+        """The rarest words of a text, in order, which are much quicker to match than all of it."""
+        words = keywords(text)
+        rarest = sorted(filter(self._count, words), key=self._count)[:_ENOUGH_WORDS]
+        return " ".join(word for word in words if word in rarest)
 
     def _count(self, word: str) -> int:
         if word not in self._counts:

@@ -40,8 +40,9 @@ _RERANKED = 300  # but no more than this in all
 _HOMONYMS = 3  # definitions that count for one name
 _OUTLINE_ONLY = 5  # best files that are candidates even if no word of their text matches
 _MAX_RECENT = 20
-_BESIDES_CODE = 8  # the lowest place for a document or configuration that matches as well as any source
-_CLOSE = 0.9  # "as well as", since their headings and keys earn less than a definition's name
+_BESIDES_CODE = 8  # the place kept for a document or configuration, low enough to cost the source little
+_FAIR_MATCH = 0.5  # what its words must score
+_SHORT = 5  # keywords
 _PER_PART = 3  # chunks that each part of a question is sure of
 _PART_EVERY = 3  # they take turns at every third place, unless they already rank higher
 
@@ -75,7 +76,7 @@ def search(db: sqlite3.Connection, question: str, limit: int = 60, recent: Seque
     for number, chunk in enumerate(ranking.best_besides_code()):
         order = _no_later_than(len(first) + _BESIDES_CODE + number, chunk, order)
 
-    separate = [_Ranking(db, matcher, part, file_bonus).best(_PER_PART) for part in parts(question)]
+    separate = [_Ranking(db, matcher, matcher.gist(part), file_bonus).best(_PER_PART) for part in parts(question)]
     in_turn = [chunk for turn in itertools.zip_longest(*separate) for chunk in turn if chunk]
     step = max(1, min(_PART_EVERY, limit // max(len(separate), 1)))
     for number, chunk in enumerate(in_turn, 1):
@@ -152,13 +153,15 @@ class _Ranking:
         return self.order(self._roughly_best(self._own, min(_SPARE * limit, max(limit, _RERANKED))))[:limit]
 
     def best_besides_code(self) -> list[Stored]:
-        """The best document and configuration, where only their kind keeps them below the source."""
+        """The best document and configuration, if the question asks for them or is too short to tell."""
         best: dict[str | None, int] = {}
-        for chunk in self._words:
-            best.setdefault(self._matcher.kinds.get(file_of(chunk)), chunk)
-        to_beat = _CLOSE * self._words[best[Kind.SOURCE]] if Kind.SOURCE in best else 0.0
-        found = [best[kind] for kind in (Kind.DOCS, Kind.CONFIG) if kind in best]
-        return self.order([chunk for chunk in found if self._words[chunk] >= to_beat])
+        for chunk, score in self._words.items():
+            if score >= _FAIR_MATCH:
+                best.setdefault(self._matcher.kinds.get(file_of(chunk)), chunk)
+        wanted = [
+            kind for kind in (Kind.DOCS, Kind.CONFIG) if kind in self._matcher.asked or len(self._roots) <= _SHORT
+        ]
+        return self.order([best[kind] for kind in wanted if kind in best])
 
     def order(self, ids: Sequence[int]) -> list[Stored]:
         self._loaded |= links.load(self._db, set(ids) - self._loaded.keys())
