@@ -146,6 +146,12 @@ def test_a_long_function_is_cut_between_paragraphs_and_knows_its_extent() -> Non
     assert all(piece.end - piece.start > 15 for piece in pieces)
 
 
+def test_a_name_belongs_to_its_declaration_and_not_to_a_long_comment_above() -> None:
+    *comment, last = cut("a.rs", ["/// Explains."] * 90 + ["pub struct Cart {", "    size: u8,", "}"])
+    assert {(piece.symbol, piece.names) for piece in comment} == {("Cart", ())}
+    assert (last.end, last.names) == (93, ("Cart",))
+
+
 def test_editing_one_definition_leaves_the_other_chunks_alone() -> None:
     def texts(grown: int) -> set[str]:
         lines = ["class Big:", '    """Doc."""', "    size = 1"]

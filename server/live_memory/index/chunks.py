@@ -120,7 +120,7 @@ def _pieces(
     waiting = list(reversed(defined))
     for first, last in spans:
         here = []
-        while waiting and (waiting[-1].start <= last or last == spans[-1][1]):
+        while waiting and (waiting[-1].line <= last or last == spans[-1][1]):
             here.append(waiting.pop())
         values = _names(definition for definition in here if definition.is_value)
         yield Chunk(first, last, symbol, _names(here), whole or (first, last), values)

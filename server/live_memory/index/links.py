@@ -1,4 +1,4 @@
-"""Follows names between chunks: to definitions, members, callees and callers. It goes by spelling, not by types."""
+"""Follows names between chunks: to definitions, callees and callers. It goes by spelling, not by types."""
 
 import re
 import sqlite3
@@ -47,16 +47,10 @@ def definitions(db: sqlite3.Connection, name: str, qualifier: str) -> tuple[list
     return [chunk for chunk, is_value in rows if not is_value] or [chunk for chunk, _ in rows], bool(qualified)
 
 
-def inside(db: sqlite3.Connection, chunk: Stored, name: str) -> list[tuple[int, bool]]:
-    """The other chunks of the definition in this chunk, and whether each continues it or is a member."""
-    query = """SELECT id, symbol FROM chunks WHERE id BETWEEN ? AND ? AND instr('.' || symbol || '.', ?)
-        AND (symbol != ? OR (id > ? AND names = ''))"""
-    rows = db.execute(query, (*chunk_ids(file_of(chunk.id)), f".{name}.", chunk.symbol, chunk.id))
-    return [
-        (other, symbol == chunk.symbol)
-        for other, symbol in rows
-        if symbol == chunk.symbol or name in symbol.split(".")[:-1]
-    ]
+def other_pieces(db: sqlite3.Connection, chunk: Stored) -> list[int]:
+    """The rest of a definition that was too long for one chunk."""
+    query = "SELECT id FROM chunks WHERE id BETWEEN ? AND ? AND symbol = ? AND symbol != '' AND names = ''"
+    return [other for (other,) in db.execute(query, (*chunk_ids(file_of(chunk.id)), chunk.symbol))]
 
 
 # Called, reached as a member, or spelt as only an identifier can be.

@@ -11,7 +11,7 @@ from live_memory.index.kinds import Kind
 from live_memory.index.tables import FILE_SHIFT
 from live_memory.index.terms import any_of, keywords, pairs, root
 
-_CHUNK_COLUMNS = "8, 8, 1"  # BM25 weights of a chunk's name, its class and its text
+_CHUNK_COLUMNS = "4, 8, 1"  # BM25 weights of a chunk's name, its class and its text
 _FILE_COLUMNS = "10, 4, 1"  # of a file's name, its folders and the names of its definitions
 _KEPT = 1500  # matches; enough that source survives a crowd of tests and documents
 _COMMON_SHARE = 0.1  # a word in more of the chunks than this costs most of the time, and says little

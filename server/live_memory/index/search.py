@@ -21,11 +21,9 @@ __all__ = ["Hit", "grep", "mentions", "named_files", "search"]
 # What each signal adds to a chunk's score, where the best match of the words alone scores 1.
 _OUTLINE = 0.4  # its file's path and definition names match
 _FILE_MATCHES = 0.6  # its file holds many good matches
-_NAME_WORDS = 0.2  # the words of its own name are all in the question
-_FILE_NAME = 0.6  # so are the words of its file's name; a long question holds them by chance, and gets less
+_FILE_NAME = 0.6  # the question has the words of its file's name; a long one has them by chance, and gets less
 _NAMED = 0.3  # the question names it
-_CONTINUES = 0.5  # it is a later piece of a named function
-_MEMBER = 0.3  # it belongs to a named class
+_CONTINUES = 0.5  # it is another piece of a named definition
 _CALLEE = 0.6  # one of the best chunks uses it
 _CALLER = 0.25  # it uses one of the best chunks
 _RECENT = 0.4  # its file was the last that the agent touched; earlier ones get less
@@ -118,7 +116,7 @@ class _Ranking:
                 self._own[chunk_ids(file)[0]] = 0.0
 
     def look_up(self, name: Name) -> list[int]:
-        """Favours the definitions of a name and their members. Returns the one that the question surely means."""
+        """Favours the definitions of a name. Returns the one that the question surely means."""
         found, qualified = links.definitions(self._db, name.text, name.qualifier)
         if name.qualifier and not (qualified or name.certain):
             return []
@@ -127,8 +125,8 @@ class _Ranking:
             likeliest.sort(key=lambda chunk: chunk.symbol.endswith(f".{name.text}"))
         for rank, chunk in enumerate(likeliest[:_HOMONYMS], 1):
             self._own[chunk.id] += _NAMED / rank
-            for other, continues in links.inside(self._db, chunk, name.text):
-                self._own[other] += (_CONTINUES if continues else _MEMBER) / rank
+            for other in links.other_pieces(self._db, chunk):
+                self._own[other] += _CONTINUES / rank
         return [chunk.id for chunk in likeliest[:1] if qualified or name.certain]
 
     def best_of(self, file: int, lines: Sequence[int]) -> list[int]:
@@ -168,7 +166,7 @@ class _Ranking:
         weights = self._matcher.weights(map(file_of, ids))
 
         def key(chunk: Stored) -> tuple[float, str, int]:
-            score = self._sum(chunk.id) + _NAME_WORDS * self._share_asked(chunk.symbol.rpartition(".")[2])
+            score = self._sum(chunk.id)
             score += _FILE_NAME * self._share_asked(_module(chunk.path)) / max(len(self._roots), 1) ** 0.5
             score *= weights[file_of(chunk.id)]
             score *= (chunk.size + 100) ** _SIZE_EXPONENT * (1.0 if chunk.names else _FRAGMENT)

@@ -14,6 +14,7 @@ from live_memory.index.grammars import Grammar, Role
 class Definition:
     start: int  # 1-based and inclusive, from its first comment or decorator
     end: int
+    line: int  # where it is declared, below its comments
     symbol: str  # qualified by the types around it
     name: str  # "" if it defines nothing new, as a test's label or a Rust `impl`
     role: Role
@@ -102,7 +103,7 @@ class _Reader:
         if role is Role.CALL:
             if not owner and (label := self._label(node)):
                 members = self._children(node, "", depth) if end - start >= _LONG else []
-                return [Definition(start, end, label, "", Role.FUNCTION, tuple(members))]
+                return [Definition(start, end, start, label, "", Role.FUNCTION, tuple(members))]
             if node.child_by_field_name("method"):  # Ruby's `private def ...` and `included do ... end`
                 return self._children(node, owner, depth)
         elif role and (name := self._name(node)):
@@ -133,7 +134,7 @@ class _Reader:
         else:
             members = []
         name = "" if node.type == "impl_item" else symbol.rpartition(".")[2]
-        return [Definition(start, end, symbol, name, role, tuple(members))]
+        return [Definition(start, end, start, symbol, name, role, tuple(members))]
 
     def _macro(self, node: Node, owner: str, depth: int) -> list[Definition]:
         """Rust wraps ordinary items in macros for conditional compilation; parse what is between the braces."""
