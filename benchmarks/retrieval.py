@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 SERVER = Path(__file__).resolve().parent.parent / "server"
-LIMIT = 100  # results a question; enough to fill the scorer's larger budget even with short definitions
+LIMIT = 60  # results a question, which is the default of the search itself
 
 
 def search(root: str, questions: list[str], limit: int) -> list[list[tuple[str, int, int]]]:

@@ -173,6 +173,11 @@ def test_a_file_is_found_by_its_name_and_its_abbreviation(db: sqlite3.Connection
     assert paths(db, "the billing ledger") == ["billing/ledger.py"]
 
 
+def test_one_large_file_does_not_fill_the_results(db: sqlite3.Connection) -> None:
+    add(db, {"a.py": "".join(function(f"f{n}", "refund()") for n in range(100)), "b.py": function("g", "refund()")})
+    assert paths(db, "how refunds happen") == ["a.py", "b.py"]
+
+
 def test_recent_files_rank_higher_but_must_match(db: sqlite3.Connection) -> None:
     add(db, dict.fromkeys(["a.py", "b.py", "c.py"], function("work", "refund()")))
     assert paths(db, "how refunds happen") == ["a.py", "b.py", "c.py"]

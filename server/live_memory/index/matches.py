@@ -66,7 +66,9 @@ class Matcher:
 
     def weights(self, files: Iterable[int]) -> dict[int, float]:
         """What the kind of each file is worth for this question: source first, unless it asks for something else."""
-        new = set(files) - self._weights.keys()
+        new = {file for file in files if file not in self._weights}
+        if not new:
+            return self._weights
         self._weights |= dict.fromkeys(new, _WEIGHTS[Kind.BULK])  # stays only if another process just removed it
         for file, kind in select_in(self._db, "SELECT id, kind FROM files WHERE id IN", new):
             self._weights[file] = self._kind_weights[kind]

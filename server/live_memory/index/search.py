@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+import math
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -30,10 +31,11 @@ _RECENT = 0.4  # its file was the last that the agent touched; earlier ones get 
 # What the sum is multiplied by.
 _FRAGMENT = 0.8  # it defines nothing: imports, or the middle of a function
 _SIZE_EXPONENT = -0.1  # of two equal matches, the shorter leaves more room for others
+_SAME_FILE = 0.99  # for each better chunk in its file
 
 _NEXT_MATCH = 0.7  # what each further match in a file counts, beside the one before
 _SEEDS = 8  # best chunks whose links are followed
-_SPARE = 5  # chunks loaded for each one wanted, since names and sizes change the order
+_SPARE = 5  # chunks loaded for each one wanted, since file names and sizes change the order
 _RERANKED = 300  # but no more than this in all
 _HOMONYMS = 3  # definitions that count for one name
 _OUTLINE_ONLY = 5  # best files that are candidates even if no word of their text matches
@@ -148,7 +150,13 @@ class _Ranking:
                 self._own[chunk] += weight * min(vote, 1.0) ** 0.5
 
     def best(self, limit: int) -> list[Stored]:
-        return self.order(self._roughly_best(self._own, min(_SPARE * limit, max(limit, _RERANKED))))[:limit]
+        """The best chunks, without letting one large file fill the list."""
+        seen: Counter[str] = Counter()
+        scores: dict[Stored, float] = {}
+        for chunk in self.order(self._roughly_best(self._own, min(_SPARE * limit, max(limit, _RERANKED)))):
+            scores[chunk] = self._score(chunk) * _SAME_FILE ** seen[chunk.path]
+            seen[chunk.path] += 1
+        return heapq.nlargest(limit, scores, key=scores.__getitem__)
 
     def best_besides_code(self) -> list[Stored]:
         """The best document and configuration, if the question asks for them or is too short to tell."""
@@ -163,16 +171,14 @@ class _Ranking:
 
     def order(self, ids: Sequence[int]) -> list[Stored]:
         self._loaded |= links.load(self._db, set(ids) - self._loaded.keys())
-        weights = self._matcher.weights(map(file_of, ids))
+        chunks = (self._loaded[chunk] for chunk in set(ids) if chunk in self._loaded)
+        return sorted(chunks, key=lambda chunk: (-self._score(chunk), chunk.path, chunk.start))
 
-        def key(chunk: Stored) -> tuple[float, str, int]:
-            score = self._sum(chunk.id)
-            score += _FILE_NAME * self._share_asked(_module(chunk.path)) / max(len(self._roots), 1) ** 0.5
-            score *= weights[file_of(chunk.id)]
-            score *= (chunk.size + 100) ** _SIZE_EXPONENT * (1.0 if chunk.names else _FRAGMENT)
-            return -score, chunk.path, chunk.start
-
-        return sorted((self._loaded[chunk] for chunk in set(ids) if chunk in self._loaded), key=key)
+    def _score(self, chunk: Stored) -> float:
+        file = file_of(chunk.id)
+        name_match = self._share_asked(_module(chunk.path)) / math.sqrt(max(len(self._roots), 1))
+        score = (self._sum(chunk.id) + _FILE_NAME * name_match) * self._matcher.weights([file])[file]
+        return score * math.pow(chunk.size + 100, _SIZE_EXPONENT) * (1.0 if chunk.names else _FRAGMENT)
 
     def _share_asked(self, name: str) -> float:
         """The share of a name's words that the question has, in full or cut short as `config` and `auth` are."""
