@@ -1,0 +1,91 @@
+"""What was fixed and what was measured, as results.json holds it. A cost of None is unknown, never free."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, computed_field
+
+Arm = Literal["without", "with", "explore"]
+Outcome = Literal["finished", "failed", "timed out", "cut by the cap", "interrupted"]
+
+
+def total(costs: Iterable[float | None]) -> float | None:
+    listed = list(costs)
+    return None if None in listed else sum(filter(None, listed), 0.0)
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Conditions(Record):
+    repository: str
+    commit: str
+    model: str
+    effort: str
+    timeout_s: float
+    repeats: int
+    warm: bool
+    arms: tuple[Arm, ...]
+    max_usd: float
+    agent_payer: str
+    companion: str
+    companion_payer: str
+
+
+class Spend(Record):
+    input_tokens: int = 0  # excludes cache reads and writes
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    cost_usd: float | None = 0.0
+
+    @property
+    def prompt_tokens(self) -> int:
+        return self.input_tokens + self.cache_read_tokens + self.cache_write_tokens
+
+
+TOKENS = tuple(name for name in Spend.model_fields if name.endswith("_tokens"))
+
+
+class Share(Spend):
+    """What live-memory itself spent."""
+
+    questions: int = 0
+    answered: int = 0  # the rest got evidence only, or a partial answer
+
+
+class Session(Record):
+    """One `claude -p` process."""
+
+    outcome: Outcome
+    problem: str
+    exact: bool  # False if the usage is added up from the messages, for want of a final report
+    agent: Spend
+    by_model: dict[str, Spend]
+    companion: Share
+    turns: int
+    reading_tokens_estimated: int
+    seconds: float
+    asks: int
+    explorations: int
+    permission_denials: int
+    client_version: str
+    transcript: str
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def all_in_cost_usd(self) -> float | None:
+        return total([self.agent.cost_usd, self.companion.cost_usd])
+
+
+class Run(Record):
+    task: str
+    kind: str
+    repeat: int
+    arm: Arm
+    session: Session | None  # None if it never started
+    warm_up: Session | None = None
+    correct: bool | None = None  # None if nothing was checked
+    faults: tuple[str, ...] = ()  # what made it incorrect
+    excluded: str = ""  # why it is in no pair
