@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from live_memory import __version__, home, settings
+from live_memory.compare import command as compare
 from live_memory.home import Problem
 
 Arguments = argparse.Namespace
@@ -60,6 +61,7 @@ def _parser() -> argparse.ArgumentParser:
     serve = command("serve", _serve, "serve the MCP tool on standard input", http="serve many clients on loopback")
     serve.add_argument("--port", metavar="N", type=int, default=7711)
     serve.add_argument("--allow", metavar="FOLDER", action="append", default=[], help="serve only checkouts in these")
+    compare.add_arguments(command("compare", compare.run, "run your own tasks with and without the plugin"))
     return parser
 
 

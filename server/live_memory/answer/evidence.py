@@ -27,8 +27,9 @@ class Leads:
     hits: list[Hit]
 
     @property
-    def paths(self) -> set[str]:
-        return {*self.named, *(hit.path for hit in self.hits[:10])}
+    def paths(self) -> list[str]:
+        """The few files that match best, best first."""
+        return list(dict.fromkeys([*self.named, *(hit.path for hit in self.hits[:5])]))
 
 
 def find(state: State, query: str, limit: int = HITS) -> Leads:

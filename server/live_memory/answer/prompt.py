@@ -55,8 +55,9 @@ def prepare(state: State, question: Question, route: Route, leads: Leads, covera
         epoch, turn = store.epoch, store.bump("turn")
         superseded = freshness.supersede(state)
         _start_or_tidy(state, route, budget, coverage)
-        learn.mark_named(state, leads.named)
+        learn.mark_named(state, leads.named)  # so that making room spares them
         learn.absorb(state, budget, superseded, leads.paths)
+        learn.mark_named(state, leads.named)  # and those that have just entered
         present, sent = window.load(store), store.get("sent", {})
     edits = evidence.last_edits(state)
     if query := evidence.follow_up(question.text, edits):

@@ -25,7 +25,8 @@ CREATE TABLE IF NOT EXISTS chunks(
     symbol TEXT NOT NULL, names TEXT NOT NULL, size INTEGER NOT NULL, text TEXT NOT NULL
 );
 CREATE TABLE IF NOT EXISTS symbols(
-    name TEXT NOT NULL, chunk INTEGER NOT NULL, is_value INTEGER NOT NULL, PRIMARY KEY(name, is_value, chunk)
+    -- In key order, or the integrity check of SQLite 3.40 reports damage that is not there.
+    name TEXT NOT NULL, is_value INTEGER NOT NULL, chunk INTEGER NOT NULL, PRIMARY KEY(name, is_value, chunk)
 ) WITHOUT ROWID;
 CREATE VIRTUAL TABLE IF NOT EXISTS chunk_terms USING fts5(name, owner, body, content='', tokenize='{TOKENIZER}');
 CREATE VIRTUAL TABLE IF NOT EXISTS file_terms USING fts5(stem, folder, names, content='', tokenize='{TOKENIZER}')
@@ -98,7 +99,7 @@ def put(
         ),
     )
     db.executemany(
-        "INSERT OR IGNORE INTO symbols VALUES (?, ?, ?)",
+        "INSERT OR IGNORE INTO symbols(name, chunk, is_value) VALUES (?, ?, ?)",
         (
             (part, number, name in piece.values)
             for number, piece in numbered

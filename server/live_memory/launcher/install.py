@@ -119,9 +119,8 @@ def main() -> int:
     assert lock is not None
     try:
         if not environment.installed_python():
-            if os.path.exists(f"{folder}.error"):
-                os.unlink(f"{folder}.error")
             Builder(lock).build(folder, environment.REQUIREMENTS)
+            home.write_private(f"{folder}.error", "")
     except (Problem, OSError) as error:
         home.write_private(f"{folder}.error", str(error))
         return 1

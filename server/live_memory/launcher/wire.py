@@ -27,7 +27,7 @@ _writing = threading.Lock()
 
 
 def encode(message: object) -> bytes:
-    return json.dumps(message).encode() + b"\n"
+    return json.dumps(message, ensure_ascii=False).encode(errors="replace") + b"\n"  # half an emoji is not UTF-8
 
 
 def decode(line: bytes) -> Message | None:

@@ -3,8 +3,7 @@
 from live_memory import settings
 from live_memory.logs import log
 from live_memory.memory import distil, window
-from live_memory.memory.blocks import Kind
-from live_memory.memory.budget import Budget
+from live_memory.memory.budget import FIXED_TOKENS, Budget
 from live_memory.memory.draft import Draft
 from live_memory.memory.state import State
 from live_memory.models.base import Model, ModelError
@@ -66,8 +65,8 @@ def rewrite_early(state: State, budget: Budget, cache_is_cold: bool) -> None:
             draft.renew_map()
         draft.commit("cold_cache")
         return
-    # The only cache mark before the cut is the one after the map.
-    rewritten = budget.size(block for block in draft.blocks if block.kind is not Kind.MAP)
+    # The part before the map's cache mark may be too short to be cached by itself, so count on writing it all.
+    rewritten = FIXED_TOKENS + draft.size
     if pays(before - draft.size, _expected_questions(state, budget, before), rewritten, budget.rewrite_ratio):
         draft.commit("break_even")
 

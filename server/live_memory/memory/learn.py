@@ -19,7 +19,7 @@ MAX_NAMES = 30
 MAX_QUESTION_CHARS = 600
 
 
-def absorb(state: State, budget: Budget, superseded: Sequence[Block], relevant: Collection[str]) -> None:
+def absorb(state: State, budget: Budget, superseded: Sequence[Block], relevant: Sequence[str]) -> None:
     """Append the waiting observations. If they do not fit, the most useful enter in full and the rest as outlines."""
     store = state.store
     with store.write():
@@ -65,16 +65,15 @@ def mark_named(state: State, paths: Collection[str]) -> None:
     window.mark_used(state.store, named, state.store.turn)
 
 
-def _seen(state: State, budget: Budget, superseded: Sequence[Block], relevant: Collection[str]) -> list[Block]:
+def _seen(state: State, budget: Budget, superseded: Sequence[Block], relevant: Sequence[str]) -> list[Block]:
     """The observed code, most useful first: the latest file, files that match the question, then by recency."""
     by_file: defaultdict[str, list[tuple[str, int, int]]] = defaultdict(list)
     query = "SELECT path, kind, start, end FROM observations ORDER BY kind = 'grep', at DESC"
     for path, *pointer in state.store.rows(query):
         by_file[path].append(tuple(pointer))
-    latest = next(iter(by_file), None)
     found: list[Block] = []
     size = 0
-    for path in sorted(by_file, key=lambda path: (path != latest, path not in relevant)):
+    for path in dict.fromkeys([*list(by_file)[:1], *(path for path in relevant if path in by_file), *by_file]):
         if size > 3 * budget.window:  # more than could enter even as outlines
             break
         if source := state.checkout.try_read(path):
