@@ -77,7 +77,7 @@ def test_the_cache_is_hit_however_much_was_appended(local, api):
 def test_a_cache_that_is_never_hit_is_reported(local, api):
     local.box.write("m.py", functions("m", 400))
     local.saw("m.py")
-    api.script = lambda call: api.biller._expiry.clear() or Say("Fine.")
+    api.script = lambda call: api.biller.forget() or Say("Fine.")
     for _ in range(4):
         local.ask("Again?")
     assert "Cache reads stay at zero" in local.stats().problems[0]

@@ -46,6 +46,9 @@ class Biller:
         self._expiry = {}
         self._lock = threading.Lock()
 
+    def forget(self):
+        self._expiry.clear()
+
     def bill(self, body):
         digest, size, prefixes, markers = hashlib.sha256(body["model"].encode()), 0, [], {}
         for index, block in enumerate(blocks_of(body)):
