@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Annotated, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
 
 from live_memory.compare.facts import Fact
 from live_memory.home import Problem
@@ -25,7 +25,7 @@ class Table(BaseModel):
 class Task(Table):
     name: str = Field(min_length=1)
     prompt: str = Field(min_length=1)
-    kind: str = ""
+    kind: Annotated[str, StringConstraints(to_lower=True)] = ""
     warm_up: str = ""
     expect: Annotated[tuple[Fact, ...], _ONE_OR_MANY] = ()
     check: str = ""
@@ -67,6 +67,8 @@ def _hint(source: str, message: str) -> str:
     line = source.split("\n")[int(number[1]) - 1] if number else ""
     if re.search("=\\s*\\[?[“”„‘’]", line):
         return 'Use straight quotes (") around a value, not curly ones.'
+    if line.startswith("```"):
+        return "Remove the ``` lines around the text."
     if "\u00a0" in line:
         return "That line has a no-break space. Replace it with an ordinary one."
     return "Put text that holds a backslash in 'single quotes'." if "\\" in line else ""
