@@ -21,10 +21,12 @@ if __name__ == "__main__":
         times = medians(
             200,
             bare=run(["python3", "-c", "pass"]),
+            bare_without_site=run(["python3", "-I", "-S", "-c", "pass"]),  # site-packages can make "bare" slow
             read=run(command, file_path=str(path)),
             bash_cat=run(command, "Bash", command="cat a.py"),
             bash_other=run(command, "Bash", command="make"),
         )
         assert box.stats()["learned_files"] == 1
         for name, time in times.items():
-            print(f"{name}: {time * 1000:.1f} ms, {time / times['bare']:.2f} times bare")
+            ratios = [time / times[base] for base in ("bare", "bare_without_site")]
+            print(f"{name}: {time * 1000:.1f} ms, {ratios[0]:.2f} times bare, {ratios[1]:.2f} without site")

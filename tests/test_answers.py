@@ -41,7 +41,10 @@ def test_without_a_model_the_reply_is_the_evidence(box, api):
             "At 10:30, http://a.io/x.y:80, example.com:443, a[1:2].",
             "At 10:30, http://a.io/x.y:80, example.com:443, a[1:2].",
         ),
-        ("`charge_card()` calls `auth.verify_pin`.", "`charge_card()` calls `auth.verify_pin` (unverified)."),
+        (
+            "`charge_card()` calls `auth.verify_pin`.",
+            "`charge_card()` calls `auth.verify_pin` (unverified: no such name in the repository).",
+        ),
         ("In app/[id] (new)/my page.txt:1.", "In app/[id] (new)/my page.txt:1."),
     ],
 )

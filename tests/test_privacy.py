@@ -154,6 +154,7 @@ def test_secret_shapes_are_masked_and_lines_kept(template):
         'TOKEN = "access_token"',
         "secret_key = settings.SECRET_KEY_V2",
         "token: CancellationToken",
+        "cancelToken: defaultToConfig2,",
         "max_token = 100000000",
         "postgres://user:password@localhost/db",
         'if line == "-----BEGIN PRIVATE KEY-----":',

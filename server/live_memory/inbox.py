@@ -23,7 +23,7 @@ def post(root: str, pointers: list[tuple[str, str, int, int]]) -> None:
     """Append (kind, path, start, end) pointers for a checkout."""
     folder = home.create_state_dir(root)
     now = time.time()
-    records = [os.fsencode(f"{now:.3f}\t{kind}\t{start}\t{end}\t{path}") for kind, path, start, end in pointers]
+    records = [os.fsencode(f"{now:.6f}\t{kind}\t{start}\t{end}\t{path}") for kind, path, start, end in pointers]
     if _append(folder, records) > MAX_BYTES:
         _shrink(folder)
 
@@ -92,7 +92,7 @@ def _shrink(folder: str) -> None:
     for record in [*sorted(latest.values(), reverse=True), *newest]:
         at, kind, path, start, end = record
         if record[1:] not in kept and size < MAX_BYTES * 3 // 4:
-            kept[record[1:]] = os.fsencode(f"{at:.3f}\t{kind}\t{start}\t{end}\t{path}")
+            kept[record[1:]] = os.fsencode(f"{at:.6f}\t{kind}\t{start}\t{end}\t{path}")
             size += len(kept[record[1:]]) + 1
     _append(folder, list(kept.values()))
     discard([claimed])

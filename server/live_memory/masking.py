@@ -53,8 +53,10 @@ _KEY_BLOCK = re.compile(
     re.DOTALL,
 )
 _KEY_DATA = re.compile(r"[A-Za-z0-9+/=]{4,}")
-_PLACEHOLDER = re.compile(r"^[$%<{\[(*]|\{.*\}|\$\(|^pass(word)?$|^secret$|your[_-]|x{8}|://|^\.{0,2}/\w+/", re.I)
-_WORDS = re.compile(r"(?:[A-Za-z_]+\d{0,3}[._/-])*(?:[a-z_]+|[A-Z_]+|_*[a-z]*(?:[A-Z]{1,5}[a-z]{2,})+[A-Z]*)\d?")
+_PLACEHOLDER = re.compile(r"^[$%<{\[(*]|\{.*\}|\$\(|^pass(word)?$|^secret$|your[_-]|x{8}|://|^\.{0,2}/(\w+/|\*)", re.I)
+_WORDS = re.compile(
+    r"(?:[A-Za-z_]+\d{0,3}[._/-])*(?:[a-z_]+|[A-Z_]+|_*[a-z]*(?:[A-Z]{1,5}[a-z]{2,}|To|Of|In|Is|By|Id)+[A-Z]*)\d?"
+)
 
 
 def mask(text: str) -> str:

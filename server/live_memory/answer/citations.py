@@ -11,6 +11,8 @@ from live_memory.memory.state import State
 from live_memory.repo.checkout import Source
 
 MARK = " (unverified)"
+# Says why, so that a correct "there is no such function" does not send the agent off to check.
+NAME_MARK = " (unverified: no such name in the repository)"
 MAX_NAMES = 60
 
 _RANGE = r"L?\d{1,9}(?:[-–]L?\d{1,9})?"
@@ -82,7 +84,7 @@ class _Checker:
         if all(self._names.get(part, True) for part in parts):
             return match[0]
         self.unverified.append(match[1])
-        return match[0] + MARK
+        return match[0] + NAME_MARK
 
     def _path_before(self, text: str, fenced: bool) -> tuple[int, str] | None:
         """Where the cited path starts. Names may hold spaces and brackets, so the longest real one wins."""

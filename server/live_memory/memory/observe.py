@@ -65,6 +65,6 @@ def _observe(state: State, at: float, kind: str, path: str, start: int, end: int
     store.run("INSERT INTO learned VALUES (?, ?, 0) ON CONFLICT DO UPDATE SET at = max(at, excluded.at)", path, at)
     if kind == "read":
         query = "SELECT id, cited FROM asks WHERE at BETWEEN ? AND ? AND NOT reread"
-        for number, cited in store.rows(query, at - REREAD_WITHIN_S, at + 0.001):
+        for number, cited in store.rows(query, at - REREAD_WITHIN_S, at):
             if path in json.loads(cited):
                 store.run("UPDATE asks SET reread = 1 WHERE id = ?", number)

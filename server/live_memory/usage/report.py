@@ -106,7 +106,7 @@ def report(state: State, recent: bool = False) -> Report:
         cited_file_reread=sum(row[3] for row in asks),
         learned_files=len(learned),
         waiting_files=store.rows("SELECT count(DISTINCT path) FROM observations")[0][0],
-        changed_files=sum(checkout.changed_at(path) > at + 0.001 for path, at in learned),
+        changed_files=sum(checkout.changed_at(path) > at for path, at in learned),
         indexed_files=sum(indexed.get(path) == "" for path in checkout.files),
         unindexed_files=sum(path not in indexed for path in checkout.files),
         skipped_files={reason: len(paths) for reason, paths in skipped.items()},
