@@ -31,6 +31,7 @@ class Turn:
 def codebases(corpora_dir, retrieval_dir):
     """Each codebase that has SWE-QA questions, as (name, folder, questions)."""
     questions = [json.loads(line) for line in (retrieval_dir / "dev" / "questions.jsonl").read_text().splitlines()]
+    questions = [question for question in questions if question["source"] == "swe-qa"]
     for corpus in json.loads((retrieval_dir / "dev" / "corpora.json").read_text()):
         own = [q for q in questions if q["corpus"] == corpus["name"] and any("start_line" in g for g in q["gold"])]
         if own:
