@@ -4,10 +4,16 @@ Without arguments it is the MCP server that Claude Code starts. With arguments i
 """
 
 import os
+import subprocess
 import sys
 
 if __name__ == "__main__":
     if sys.version_info < (3, 9):  # noqa: UP036
+        # A project's .python-version can make `python3` an old one.
+        for python in ("/opt/homebrew/bin/python3", "/usr/local/bin/python3", "/usr/bin/python3"):
+            check = [python, "-I", "-c", "import sys; sys.exit(sys.version_info < (3, 9))"]
+            if os.path.exists(python) and subprocess.call(check) == 0:
+                os.execv(python, [python, "-I", "-S", "-X", "utf8"] + sys.argv)  # noqa: RUF005
         sys.exit("live-memory needs python3 to be Python 3.9 or later, but it is " + sys.version.split()[0] + ".")
     sys.path.insert(0, os.path.dirname(os.path.abspath(__file__)))
     from live_memory.launcher.main import main

@@ -9,6 +9,7 @@ import pytest
 
 from live_memory import database, store
 from live_memory.home import Problem
+from live_memory.memory import freshness
 from tests.support.api import Say
 from tests.support.crashes import crash_repeatedly
 from tests.support.local import Local
@@ -131,3 +132,14 @@ def test_the_log_and_the_history_are_bounded(local, monkeypatch):
             3,
         ]
     assert local.stats().questions == 8
+
+
+def test_a_session_with_an_older_listing_does_not_take_a_new_file_for_an_ignored_one(local):
+    with local.state() as slow_session:
+        local.box.write("fresh/new.py", "def wombat():\n    pass\n")
+        local.saw("fresh/new.py")
+        local.ask("What is wombat?")
+        with local.environment():
+            freshness.purge(slow_session)
+            assert freshness.supersede(slow_session) == []
+    assert (local.stats().learned_files, local.stats().ledger["answers"]) == (1, 1)

@@ -8,6 +8,7 @@ import tracemalloc
 import pytest
 
 from live_memory.home import Problem
+from live_memory.index import tables
 from live_memory.repo import checkout
 from live_memory.repo.text import decode
 from tests.support.local import Local
@@ -122,11 +123,14 @@ def test_without_git_ignore_files_and_build_folders_are_honoured(box):
 
 
 def test_after_one_edit_only_that_file_is_parsed(box, monkeypatch):
-    from live_memory.index import tables
-
     local, parsed, prepare = Local(box), [], tables.prepare
     local.ask("password")
     monkeypatch.setattr(tables, "prepare", lambda path, lines: parsed.append(path) or prepare(path, lines))
     box.write("src/billing.py", "needle = 1\n")
     (box.repo / "README.md").touch()
     assert "1|needle = 1" in local.ask("needle").text and parsed == ["src/billing.py"]
+
+
+def test_when_git_fails_nothing_is_guessed(box):
+    box.write(".git/index", "damaged")
+    assert "git cannot list" in box.fails("ask", "password")

@@ -71,13 +71,11 @@ def test_a_failed_install_is_explained_everywhere(box):
 
 @pytest.mark.skipif(any(map(os.path.exists, ["/usr/local/bin/uv", "/opt/homebrew/bin/uv"])), reason="uv is system-wide")
 def test_a_system_with_neither_uv_nor_pip(box):
-    broken = 'raise SystemExit("No such module")\n'
-    box.run(sys.executable, "-m", "venv", "--without-pip", box.folder / "bare")
-    box.write(box.data / "venv.py", broken)  # the installer runs there, so this hides the standard library's
+    for module in ("pip", "venv"):  # the installer runs in the data folder, so these hide the real ones
+        box.write(box.data / f"{module}.py", 'raise SystemExit("No such module")\n')
     box.env["PATH"] = str(box.bin)
     box.set(python=None)
-    done = box.run(box.folder / "bare/bin/python", box.launcher[1], "stats", check=False)
-    assert done.returncode == 1 and "neither uv nor pip" in done.stderr and "python3-pip" in done.stderr
+    assert "neither uv nor pip" in (said := box.fails("stats")) and "python3-pip" in said
 
 
 def test_an_update_gets_its_own_environment_and_the_open_session_goes_on(box):

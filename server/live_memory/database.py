@@ -21,6 +21,9 @@ T = TypeVar("T")
 # Transactions take milliseconds, so a longer wait means that something else holds the file.
 BUSY_TIMEOUT_S = 10.0
 
+# How long a damaged file is kept, and stats mention it.
+REBUILT_KEPT_S = 7 * 24 * 3600
+
 BASE_SCHEMA = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE leases (name TEXT PRIMARY KEY, owner TEXT NOT NULL, pid INTEGER NOT NULL, expires REAL NOT NULL);
@@ -111,10 +114,11 @@ class Database:
 
     def scrub(self) -> None:
         """Deleted rows are zeroed in the file, but earlier copies stay in the log until it is truncated."""
-        if debt := self.get("scrub"):
-            self._damaged_copy.unlink(missing_ok=True)
-            if not self.rows("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
-                self.run("DELETE FROM meta WHERE key = 'scrub' AND value = ?", json.dumps(debt))
+        debt = self.get("scrub")
+        if debt or time.time() - (self.rebuilt_at() or 0) > REBUILT_KEPT_S:
+            self._damaged_copy.unlink(missing_ok=True)  # nothing can be purged from it
+        if debt and not self.rows("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
+            self.run("DELETE FROM meta WHERE key = 'scrub' AND value = ?", json.dumps(debt))
 
     def check(self) -> None:
         """Read every page, and set the file aside if one is damaged."""

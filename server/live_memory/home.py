@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 COMPANION_FLAG = "LIVE_MEMORY_COMPANION"
 OFF = ("0", "false", "no", "off", "n", "f")
 # Variables that decide what we run, where we keep state or where we send code.
-_STEERING = ("LIVE_MEMORY_", "CLAUDE_PLUGIN_OPTION_", "XDG_", "LOCALAPPDATA", "UV_", "PIP_", "PYTHON")
+_STEERING = (
+    *("LIVE_MEMORY_", "CLAUDE_PLUGIN_OPTION_", "XDG_", "LOCALAPPDATA", "UV_", "PIP_", "PYTHON"),
+    *("GIT_CONFIG", "GIT_EXEC_PATH", "OPENAI_", "DEEPSEEK_"),
+)
 
 
 class Problem(Exception):

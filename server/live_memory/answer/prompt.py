@@ -75,7 +75,8 @@ def prepare(state: State, question: Question, route: Route, leads: Leads, covera
         )
     text = render([*notes, *evidence.by_file([block for block, is_held in chosen if not is_held])])
     # Half of the reply is for the answer, and half for the lines that it cites.
-    tail = prompts.question(question.text, text, hints, question.seconds_left, max(1, question.answer_tokens // 2))
+    answer_tokens = max(1, min(question.answer_tokens // 2, budget.output * 3 // 4))
+    tail = prompts.question(question.text, text, hints, question.seconds_left, answer_tokens)
     prefix = window.prefix(present, sent.get("batch", 0))
     request = Request(prompts.ANSWER, tail, budget.output, question.deadline, prefix.parts, prefix.marks, SPECS)
     resent = budget.size(block for block in present if block.batch <= sent.get("batch", 0))

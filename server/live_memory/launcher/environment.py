@@ -45,7 +45,8 @@ def installed_python() -> str | None:
 
 def start_install(*afterwards: str) -> subprocess.Popen[bytes]:
     try:
-        return processes.detach(processes.command(sys.executable, "launcher.install", *afterwards))
+        python = os.path.realpath(sys.executable)  # not the project's own virtual environment, if that is active
+        return processes.detach(processes.command(python, "launcher.install", *afterwards))
     except OSError as error:
         raise Problem(
             f"live-memory cannot install into {home.data_dir()}: {error}. "

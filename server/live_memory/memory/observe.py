@@ -26,7 +26,7 @@ def drain(state: State) -> None:
                         traffic.record(store, traffic.NOTE, 0, end, at=at)
                     elif kind == "changed":
                         store.run("UPDATE learned SET changed = ? WHERE path = ?", at, path)
-                    elif kind in inbox.SEEN and path in state.checkout.files and state.settings.passive_ingestion:
+                    elif kind in inbox.SEEN and state.settings.passive_ingestion and state.checkout.allows(path):
                         _observe(state, at, kind, path, start, end)
                 store.run(
                     "DELETE FROM observations WHERE rowid NOT IN"

@@ -83,8 +83,9 @@ def _record(store: Store, route: Route, purpose: str, reply: Reply, failure: Mod
         if price is not None:
             store.count(f"usage.{purpose}.cost_usd", price)
             store.count(f"usage.{purpose}.notional_usd", price if route.subscription else 0)
-        elif reply.rounds:
-            store.count(f"usage.{purpose}.unpriced_calls")
+        elif reply.rounds:  # an OpenAI-style stream reports its usage only at the very end
+            reported = any(usage.prompt_tokens for usage in reply.rounds)
+            store.count(f"usage.{purpose}.{'unpriced' if reported else 'unreported'}_calls")
         if reply.plan:
             store.set("plan", reply.plan | {"at": time.time()})
         if isinstance(failure, LimitReached):

@@ -18,6 +18,8 @@ from live_memory.repo.text import Unreadable, to_text
 MAX_FILE_BYTES = 10 * 1024 * 1024
 # Twice the Linux kernel.
 MAX_FILES = 200_000
+# A busy ignored folder would otherwise cause a listing for each of its files.
+MAX_RESCANS = 5
 # Reasons that say nothing about privacy: what is known about such a file is out of date, not forbidden.
 MISSING = "no such file"
 TOO_LARGE = f"over {MAX_FILE_BYTES >> 20} MB"
@@ -35,7 +37,7 @@ class Source:
 
 
 class Checkout:
-    """The listing is taken once, on creation. Content is always as it is on disk at the time of reading."""
+    """Listed on creation, and again if a newer file turns up. Content is as it is on disk at the time of reading."""
 
     def __init__(self, root: str, project: str) -> None:
         home.require_project(root)
@@ -44,6 +46,7 @@ class Checkout:
         self.files: dict[str, str] = {}  # the allowed paths, with their stamps
         self.skipped: dict[str, str] = {}  # the others, with the reason
         self._sources: dict[str, Source] = {}
+        self._rescans = 0
         self._scan()
 
     def resolve(self, name: str) -> str:
@@ -59,9 +62,17 @@ class Checkout:
             raise Unreadable(reason)
         return self._relative(real)
 
+    def allows(self, path: str) -> bool:
+        """Another process may know of a file made since the listing, which must not be taken for an ignored one."""
+        is_listed = path in self.files or path in self.skipped
+        if not is_listed and self._rescans < MAX_RESCANS and self._is_new(path):
+            self._rescans += 1
+            self._scan()
+        return path in self.files
+
     def refusal(self, path: str) -> str:
         """Why the guard forbids a path, present or not; empty if it does not."""
-        if path in self.files:
+        if self.allows(path):
             return ""
         reason = self._guard.refusal(path) or self.skipped.get(path, "")
         if not reason and os.path.isfile(os.path.join(self.root, path)):
@@ -70,7 +81,7 @@ class Checkout:
 
     def read(self, path: str) -> Source:
         """Raises Unreadable with the reason."""
-        if path not in self.files:
+        if not self.allows(path):
             raise Unreadable(self.refusal(path) or self.skipped.get(path, MISSING))
         full = os.path.normpath(os.path.join(self.root, path))
         try:
@@ -84,7 +95,7 @@ class Checkout:
                 status = os.fstat(file.fileno())
                 if reason := _unfit(status):
                     raise Unreadable(reason)
-                stamp = _stamp(status) if _has_settled(status) else ""
+                stamp = _stamp(status) if _has_settled(status, time.time()) else ""
                 data = file.read(status.st_size + 1)
         except (FileNotFoundError, NotADirectoryError):
             raise Unreadable(MISSING) from None
@@ -114,8 +125,18 @@ class Checkout:
     def _relative(self, full: str) -> str:
         return Path(os.path.relpath(full, self.root)).as_posix()
 
+    def _is_new(self, path: str) -> bool:
+        """A file that was moved here with its folder shows only in the folder's time."""
+        try:
+            places = (Path(path), *Path(path).parents)
+            return any(not _has_settled(os.lstat(self.root / place), self._listed_at) for place in places)
+        except (OSError, ValueError):
+            return False
+
     def _scan(self) -> None:
+        self._listed_at = time.time()
         found: dict[str, str] = {}
+        skipped: dict[str, str] = {}
         repositories = [""]
         while repositories:
             prefix = repositories.pop()
@@ -126,25 +147,24 @@ class Checkout:
                 except OSError:
                     continue
                 if name.endswith("/"):
-                    self.skipped[prefix + name] = "another repository"
+                    skipped[prefix + name] = "another repository"
                 elif stat.S_ISDIR(status.st_mode):
                     if os.path.exists(f"{base}{name}/.git") and home.is_inside(os.path.realpath(base + name), base):
                         repositories.append(f"{prefix}{name}/")
                 elif reason := _unfit(status):
-                    self.skipped[prefix + name] = reason
+                    skipped[prefix + name] = reason
                 else:
                     found[prefix + name] = _stamp(status)
-            if len(found) + len(self.skipped) > MAX_FILES:
+            if len(found) + len(skipped) > MAX_FILES:
                 raise Problem(
                     f"{self.root} has more than {MAX_FILES:,} files that are not ignored, which is live-memory's "
                     "limit. Ignore generated folders in .gitignore, or use a sparse checkout."
                 )
         self._guard = load_guard(self.root, self.project, found)
-        for path, stamp in found.items():
+        for path in found:
             if reason := self._guard.refusal(path) or ("" if path.isascii() else _bad_name(path)):
-                self.skipped[path] = reason
-            else:
-                self.files[path] = stamp
+                skipped[path] = reason
+        self.files, self.skipped = {path: stamp for path, stamp in found.items() if path not in skipped}, skipped
 
 
 def _bad_name(path: str) -> str:
@@ -161,7 +181,7 @@ def _stamp(status: os.stat_result) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
 
 
-def _has_settled(status: os.stat_result) -> bool:
+def _has_settled(status: os.stat_result, at: float) -> bool:
     """A second write within one tick of the file system's clock would leave the stamp as it is."""
     tick_s = 0.02 if status.st_ctime_ns % 10**9 else 2
-    return abs(time.time() - status.st_ctime) > tick_s
+    return at - status.st_ctime > tick_s

@@ -16,13 +16,18 @@ class GitError(Exception):
     pass
 
 
+class NoGit(GitError):
+    """This is no repository, or git is not installed."""
+
+
 def git(root: str, *arguments: str, timeout: float = TIMEOUT_S) -> str:
     program = home.find_program("git", root)
     if not program or not os.path.exists(os.path.join(root, ".git")):
-        raise GitError("this is not a git checkout" if program else "git is not installed")
+        raise NoGit("this is not a git checkout" if program else "git is not installed")
     environment = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _KEPT}
     environment |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", "GIT_NO_LAZY_FETCH": "1"}
     environment["GIT_CEILING_DIRECTORIES"] = os.path.dirname(root)
+    environment["LANGUAGE"] = "en"  # its errors are read below
     options = [part for setting in _INERT for part in ("-c", setting)]
     command = [program, "--no-pager", "-C", root, f"--work-tree={root}", *options, *arguments]
     try:
@@ -30,5 +35,6 @@ def git(root: str, *arguments: str, timeout: float = TIMEOUT_S) -> str:
     except (OSError, subprocess.TimeoutExpired) as error:
         raise GitError(f"git did not finish ({type(error).__name__})") from error
     if done.returncode:
-        raise GitError(done.stderr.decode(errors="replace").strip().partition("\n")[0])
+        said = " ".join(done.stderr.decode(errors="replace").split())[:500]
+        raise (NoGit if "not a git repository" in said else GitError)(said)
     return done.stdout.decode(errors="surrogateescape")

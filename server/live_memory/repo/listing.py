@@ -10,7 +10,7 @@ from pathspec import GitIgnoreSpec
 
 from live_memory import home
 from live_memory.home import Problem
-from live_memory.repo.git import GitError, git
+from live_memory.repo.git import GitError, NoGit, git
 from live_memory.repo.text import Unreadable, decode
 
 _BUILD_FOLDERS = """
@@ -26,8 +26,12 @@ def list_paths(root: str) -> Iterator[str]:
     """Paths with forward slashes. A submodule is one path, and another repository ends in a slash."""
     try:
         yield from dict.fromkeys(git(root, "ls-files", "-z", "-co", "--exclude-standard").split("\0")[:-1])
-    except GitError:
+    except NoGit:
         yield from (path for path, ignored in _walk(root) if not ignored)
+    except GitError as error:  # guessing instead could miss one of its ignore rules
+        raise Problem(
+            f"git cannot list the files of {root}, so none is read. Make `git status` work: {error}"
+        ) from None
 
 
 def list_ignored(root: str) -> list[str]:

@@ -12,6 +12,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from live_memory import __version__, home, settings, tool
+from live_memory.database import REBUILT_KEPT_S
 from live_memory.launcher.processes import SOURCE_DIR
 from live_memory.memory import budget, traffic, window
 from live_memory.memory.state import State
@@ -21,8 +22,6 @@ from live_memory.repo.listing import list_ignored
 
 CHART_DAYS = 14
 STEPS = ("lossless", "unreferenced", "distilled", "outlined")
-# A rebuilt store is news for a week.
-REBUILT_SHOWN_S = 7 * 24 * 3600
 _TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 
 
@@ -36,6 +35,7 @@ class Spend(BaseModel):
     priced_cost_usd: float
     notional_cost_usd: float  # the part that a subscription covered
     unpriced_calls: int
+    unreported_calls: int  # they ended before the provider gave their usage, and are in no other figure
 
 
 class ProviderUsage(Spend):
@@ -146,7 +146,7 @@ def problems(state: State, route: Route) -> list[str]:
     if choose.unused_key(state.settings):
         found.append("The API key is not Anthropic's, so it is not used. Run /live-memory-config preset NAME.")
     for name, database in (("memory", store), ("index", state.index)):
-        if (at := database.rebuilt_at()) and at > time.time() - REBUILT_SHOWN_S:
+        if (at := database.rebuilt_at()) and at > time.time() - REBUILT_KEPT_S:
             day = datetime.date.fromtimestamp(at)
             found.append(f"The {name} store was damaged on {day}, set aside and rebuilt. It refills by itself.")
     if store.get("cache_misses", 0) >= 3:  # in a row, each when a hit was due
@@ -174,8 +174,9 @@ def _provider_usage(counts: Counter[str]) -> ProviderUsage:
         def total(name: str) -> float:
             return sum(counts[f"usage.{purpose}.{name}"] for purpose in purposes)
 
-        return {name: total(name) for name in ("calls", *_TOKENS, "unpriced_calls")} | {
-            "cost_usd": None if total("unpriced_calls") else round(total("cost_usd"), 8),
+        unknown = total("unpriced_calls") or (total("unreported_calls") and not total("cost_usd"))
+        return {name: total(name) for name in ("calls", *_TOKENS, "unpriced_calls", "unreported_calls")} | {
+            "cost_usd": None if unknown else round(total("cost_usd"), 8),
             "priced_cost_usd": round(total("cost_usd"), 8),
             "notional_cost_usd": round(total("notional_usd"), 8),
         }

@@ -103,6 +103,11 @@ def _provider(report: Report) -> list[tuple[str, str]]:
         ("Cost", _price(usage) + (" at list prices" if usage.cost_usd else "") + notional),
         ("", " · ".join(split)),
         ("Measured", f"{tokens} · {usage.cache_write_tokens:,} cache write"),
+        (
+            "",
+            f"Not counted: {_count(usage.unreported_calls, 'call')} without reported usage"
+            * bool(usage.unreported_calls),
+        ),
         ("Cache", f"{usage.cache_hit_rate:.0%} of prompt tokens were hits" if usage.cache_hit_rate is not None else ""),
         warm,
         ("Today", f"{report.calls_today:,} of {report.daily_call_limit:,} model calls"),

@@ -1,0 +1,111 @@
+"""Rules about the project itself: imports, versions, pins, docs and the wheel."""
+
+import ast
+import json
+import re
+import sys
+import tomllib
+
+import pytest
+
+import live_memory
+from live_memory import tool
+from live_memory.settings import Settings
+from tests.support.sandbox import ROOT, TOOL, copy_plugin
+
+PACKAGE = ROOT / "server" / "live_memory"
+# A module may import only from its own layer and those below it.
+LAYERS = [
+    {"__main__", "cli"},
+    {"http_server", "mcp_server", "doctor", "compare", "indexer"},
+    {"workspace", "usage", "housekeeping"},
+    {"answer"},
+    {"memory"},
+    {"index"},
+    {"models"},
+    {"repo"},
+    {"store", "database", "settings", "claude_settings", "logs", "masking", "prompts", "threads"},
+    {"launcher", "home", "inbox", "tool", "__init__", "__version__"},
+]
+BARE = [*ROOT.glob("hooks/*.py"), ROOT / "server/launch.py", *PACKAGE.glob("launcher/*.py")]
+BARE += [PACKAGE / f"{name}.py" for name in ("__init__", "home", "inbox", "tool")]
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from ([*node.module.split("."), alias.name] for alias in node.names)
+
+
+def layer(name):
+    return next(number for number, names in enumerate(LAYERS) if name in names)
+
+
+def load(path):
+    return json.loads((ROOT / path).read_text())
+
+
+def test_imports_run_downwards():
+    upwards = [
+        (str(path), name)
+        for path in PACKAGE.rglob("*.py")
+        for name in imports(path)
+        if name[0] == "live_memory" and layer(name[1]) < layer(path.relative_to(PACKAGE).parts[0].removesuffix(".py"))
+    ]
+    assert upwards == []
+
+
+@pytest.mark.parametrize("path", BARE, ids=lambda path: path.name)
+def test_hooks_and_the_launcher_need_only_the_standard_library_of_python_3_9(path):
+    ast.parse(path.read_text(), feature_version=(3, 9))
+    for name in imports(path):
+        ours = name[0] in ("event", "shown") or (name[0] == "live_memory" and name[1] in LAYERS[-1])
+        assert ours or name[0] in sys.stdlib_module_names - {"tomllib"}, name
+
+
+def test_the_copies_agree():
+    plugin = load(".claude-plugin/plugin.json")
+    assert plugin["version"] == live_memory.__version__
+    assert load("marketplace.json") == load(".claude-plugin/marketplace.json")
+    assert plugin["mcpServers"]["memory"]["timeout"] / 1000 > tool.MAX_TIMEOUT_S + 5
+    assert load("hooks/hooks.json")["hooks"]["PreToolUse"][0]["matcher"] == tool.PLUGIN_NAME == TOOL
+
+
+def test_every_dependency_is_pinned_with_hashes_and_no_host():
+    def pins(path):
+        text = (ROOT / path).read_text()
+        assert "://" not in text and all("--hash=" in entry for entry in re.split(r"\n(?=\w)", text))
+        return set(re.findall(r"(?m)^([\w.-]+)==(\S+)", text))
+
+    wanted = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    assert {re.match(r"[\w-]+", line)[0] for line in wanted} <= dict(pins("server/requirements.txt")).keys()
+    assert pins("server/requirements.txt") <= pins("tests/requirements.txt") and pins("server/requirements-uv.txt")
+
+
+def test_the_settings_page_is_true_to_the_settings():
+    page = (ROOT / "docs/settings.md").read_text()
+    for name, field in Settings.model_fields.items():
+        default = "" if field.default == "" else f"`{json.dumps(field.default).strip(chr(34))}` "
+        assert f"| `{name}` | {default}| {field.description} |" in page
+
+
+def test_links_between_the_docs_resolve():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), (page.name, target)
+
+
+def test_the_wheel_works_outside_the_checkout(box):
+    """Installed beside the test environment's packages, since the launcher's tests cover installing those."""
+    box.allow_installs()
+    uv = [sys.executable, "-m", "uv", "--system-certs"]
+    box.run(*uv, "build", "--wheel", "--python", sys.executable, "-o", box.folder, copy_plugin(box.folder / "source"))
+    target = box.folder / "installed"
+    box.run(
+        *uv, "pip", "install", "--python", sys.executable, "--no-deps", "--target", target, *box.folder.glob("*.whl")
+    )
+    box.env["PYTHONPATH"] = str(target)
+    box.write("data.csv", "row,of,data\n" * 100_000 + "needle\n")  # large enough to need the indexing subprocess
+    assert "100001|needle" in box.run(target / "bin/live-memory", "ask", "needle", "--timeout", "120").stdout
