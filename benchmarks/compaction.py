@@ -17,7 +17,7 @@ TURNS = 60
 
 def without_classes():
     return [
-        patch.object(draft.Draft, "outline_unreferenced", lambda self, target: None),
+        patch.object(draft.Draft, "_classed", lambda self, wanted: []),
         patch.object(draft, "leaving_order", lambda block, turn: (block.used >= turn, block.id)),  # oldest first
     ]
 

@@ -7,7 +7,7 @@ import pytest
 
 from live_memory.memory import compact
 from live_memory.memory.blocks import Block, Kind
-from live_memory.memory.classes import Standing, standing
+from live_memory.memory.classes import Standing, leaving_order, standing
 from tests.support.api import Fail, Say
 from tests.support.code import functions
 
@@ -58,13 +58,23 @@ def until_compacted(local, question="What is in m{}.py? SECRET QUESTION"):
         ((), 0, 9, 20, Standing.OPAQUE),
         (("a",), 19, 0, 19, Standing.YOUNG),
         (("a",), 0, 0, 0, Standing.UNREFERENCED),
-        (("a",), 0, 3, 1, Standing.IN_USE),
+        (("a",), 0, 6, 1, Standing.IN_USE),
         (("a",), 0, 1, 18, Standing.IN_USE),
         (("a",), 0, 2, 1, Standing.CLOSED),
     ],
 )
 def test_classes(names, born, uses, used, expected):
     assert standing(Block(Kind.CODE, "", (), names, born, used, uses), turn=20) is expected
+
+
+def test_closed_blocks_leave_first_and_opaque_ones_last_until_they_are_long_unused():
+    opaque, in_use, closed = (
+        Block(Kind.CODE, "o"),
+        Block(Kind.CODE, "u", (), ("a",), 0, 19, 9),
+        Block(Kind.CODE, "c", (), ("b",), 0, 5, 1),
+    )
+    assert sorted([opaque, in_use, closed], key=lambda block: leaving_order(block, 20)) == [closed, in_use, opaque]
+    assert sorted([in_use, opaque], key=lambda block: leaving_order(block, 45)) == [opaque, in_use]
 
 
 def test_unreferenced_code_becomes_an_outline_without_a_model_and_used_code_stays(small, api):

@@ -33,7 +33,7 @@ async def compact(state: State, budget: Budget, model: Model | None) -> None:
         try:
             # Aim below the low watermark, to leave room for the facts.
             target = budget.floor - max(0, draft.size - budget.floor) // 6
-            for batch in distil.batches(draft.next_to_leave(target), budget):
+            for batch in distil.batches(draft.to_distil(target), budget):
                 if model is not None and await in_thread(store.acquire, LEASE, LEASE_S):
                     draft.outline("distilled", batch, await distil.distil(state, model, budget, batch))
         except ModelError as error:

@@ -68,8 +68,12 @@ class Draft:
         self._step("lossless", kept[::-1])
 
     def outline_unreferenced(self, target: int) -> None:
-        unreferenced = (b for b in self.blocks if b.is_code and standing(b, self._turn) is Standing.UNREFERENCED)
-        self.outline("unreferenced", self._enough(unreferenced, target))
+        self.outline("unreferenced", self._enough(self._classed(Standing.UNREFERENCED), target))
+
+    def to_distil(self, target: int) -> list[Block]:
+        """If the model is needed at all, it takes every closed block too, which spares the next calls."""
+        needed = self.next_to_leave(target)
+        return list(dict.fromkeys([*needed, *self._classed(Standing.CLOSED)])) if needed else []
 
     def next_to_leave(self, target: int) -> list[Block]:
         movable = (block for block in self.blocks if block.kind in _MOVABLE)
@@ -121,6 +125,9 @@ class Draft:
             left = Counter(standing(block, self._turn) for block in self.blocks if block.kind in _MOVABLE)
             store.set("compacted", {"at": time.time(), "turn": self._turn, "tokens": self.size, "left": left})
         return True
+
+    def _classed(self, wanted: Standing) -> list[Block]:
+        return [block for block in self.blocks if block.kind in _MOVABLE and standing(block, self._turn) is wanted]
 
     def _step(self, name: str, blocks: list[Block]) -> None:
         if blocks != self.blocks:
