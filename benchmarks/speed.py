@@ -46,7 +46,9 @@ def measure(codebase, copies):
             for _ in range(8):
                 client.ask(next(questions))
             times = medians(15, grep=grep, ask=lambda: client.ask(next(questions)), stats=lambda: box.slash("stats"))
-        print(f"  first index: {indexing:.1f} s, {indexing / times['grep']:.0f} times grep; {peak:.0f} MB peak")
+        print(
+            f"  first index: {indexing:.1f} s, {indexing / times['grep']:.0f} times grep; largest process {peak:.0f} MB"
+        )
         print(f"  store: {size:.0f} MB")
         for name, median in times.items():
             print(f"  {name}: {median * 1000:.0f} ms, {median / times['grep']:.1f} times grep")

@@ -134,3 +134,15 @@ def test_after_one_edit_only_that_file_is_parsed(box, monkeypatch):
 def test_when_git_fails_nothing_is_guessed(box):
     box.write(".git/index", "damaged")
     assert "git cannot list" in box.fails("ask", "password")
+
+
+def test_a_build_with_workers_gives_the_same_index(box, monkeypatch):
+    def built():
+        with Local(box).state() as state:
+            state.index.empty()
+            assert state.index.build(state.checkout)
+            return state.index.rows("SELECT path, start, end, symbol, text FROM chunks JOIN files ON files.id = file")
+
+    alone = built()
+    monkeypatch.setattr("live_memory.index.workers.WORTHWHILE_FILES", 1)
+    assert built() == alone and len(alone) > 5

@@ -24,6 +24,8 @@ BUSY_TIMEOUT_S = 10.0
 # How long a damaged file is kept, and stats mention it.
 REBUILT_KEPT_S = 7 * 24 * 3600
 
+LOG_KEPT_BYTES = 8_000_000
+
 BASE_SCHEMA = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE leases (name TEXT PRIMARY KEY, owner TEXT NOT NULL, pid INTEGER NOT NULL, expires REAL NOT NULL);
@@ -147,6 +149,7 @@ class Database:
                 self._inode = self.path.stat().st_ino
                 version = self._stored_version()
                 self._sql.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
+                self._sql.execute(f"PRAGMA journal_size_limit = {LOG_KEPT_BYTES}")
                 if version == 0 and existed:  # SQLite takes a file truncated to nothing for a new one
                     home.write_private(f"{self.path}.rebuilt", str(time.time()))
                 if version < self._version:

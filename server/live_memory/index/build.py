@@ -1,10 +1,11 @@
 """Keeps the index equal to the disk: small changes at once, large ones in a short-lived subprocess."""
 
-import sqlite3
 import sys
 import time
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from live_memory import threads
@@ -12,8 +13,9 @@ from live_memory.database import BASE_SCHEMA, Database
 from live_memory.index import tables
 from live_memory.index.search import named_files
 from live_memory.index.terms import terms
+from live_memory.index.workers import Parse, parse_here, parser_for
 from live_memory.launcher import processes
-from live_memory.repo.checkout import Checkout
+from live_memory.repo.checkout import Checkout, Source
 from live_memory.repo.text import Unreadable
 
 # Append only. The index is disposable, so a later step may simply drop and recreate the tables.
@@ -21,8 +23,12 @@ MIGRATIONS = (BASE_SCHEMA + tables.SCHEMA,)
 
 LEASE = "index"
 LEASE_S = 120
-# How long files are gathered for one transaction, which other writers have to wait for.
-BATCH_S = 0.25
+# The source in one transaction, which other writers have to wait for: about a tenth of a second in a build.
+BUILD_BATCH_BYTES = 1_000_000
+INLINE_BATCH_BYTES = 200_000
+# Batches that are being parsed while one is written.
+AHEAD = 4
+BUILD_CACHE_KB = 40_000
 # What a question indexes by itself. More than this is left to the subprocess, and so is its memory.
 INLINE_S = 1.0
 INLINE_FILES = 200
@@ -38,6 +44,15 @@ class Coverage:
         if self.pending:
             return f"index still building: {self.indexed:,} of {self.indexed + self.pending:,} files covered"
         return f"{self.indexed:,} file{'s' * (self.indexed != 1)} indexed"
+
+
+@dataclass(frozen=True)
+class _Batch:
+    gone: list[str]
+    skipped: list[tuple[str, str, str]]  # path, stamp and reason
+    touched: list[Source]  # a new stamp on the same content
+    changed: list[Source]
+    prepared: Callable[[], list[tables.Prepared]]
 
 
 class Index(Database):
@@ -59,6 +74,11 @@ class Index(Database):
             file = self.rows("SELECT id FROM files WHERE path = ? AND digest = ?", path, digest)
             query = "SELECT start, end, symbol, names FROM chunks WHERE id BETWEEN ? AND ? ORDER BY id"
             return self.rows(query, *tables.chunk_ids(file[0][0])) if file else []
+
+    def digest(self, path: str, stamp: str) -> str:
+        """The hash of a file, if it was indexed with this stamp."""
+        found = self.rows("SELECT digest FROM files WHERE path = ? AND stamp = ?", path, stamp) if stamp else []
+        return str(found[0][0]) if found else ""
 
     def count(self) -> int:
         return int(self.rows("SELECT count(*) FROM files WHERE skipped = ''")[0][0])
@@ -110,53 +130,75 @@ class Index(Database):
         if not self.acquire(LEASE, LEASE_S):
             return False
         try:
-            pending = sorted(self.outdated(checkout), key=_priority)
-            done = 0
-            while done < len(pending) and self.acquire(LEASE, LEASE_S):
-                done += self._update_batch(checkout, pending[done : done + 500])
-                advance(done, len(pending))
-            if done > 1000:  # merged term tables answer faster
-                with self.write() as sql:
-                    tables.scrub(sql)
+            self.rows(f"PRAGMA cache_size = -{BUILD_CACHE_KB}")
+            self.rows(f"PRAGMA wal_autocheckpoint = {BUILD_CACHE_KB // 4}")  # pages; each checkpoint syncs the disk
+            pending, done = sorted(self.outdated(checkout), key=_priority), 0
+            with parser_for(len(pending)) as parse:
+                waiting: deque[_Batch] = deque()
+                batches = _batches(checkout, pending, BUILD_BATCH_BYTES)
+                while self.acquire(LEASE, LEASE_S):
+                    waiting += (self._read(checkout, paths, parse) for paths in islice(batches, AHEAD - len(waiting)))
+                    if not waiting:
+                        break
+                    done += self._store(waiting.popleft())
+                    advance(done, len(pending))
         finally:
             self.release(LEASE)
         return True
 
     def _update_inline(self, checkout: Checkout, paths: list[str], seconds: float = INLINE_S) -> list[str]:
         """Returns what is left."""
-        large = [path for path in paths if checkout.size(path) > INLINE_BYTES]
-        small = [path for path in paths if path not in large]
-        until = time.monotonic() + seconds
-        while small and time.monotonic() < until:
-            small = small[self._update_batch(checkout, small) :]
-        return small + large
-
-    def _update_batch(self, checkout: Checkout, paths: list[str]) -> int:
-        """Parse outside the transaction, and only what really changed. Returns how many paths it took."""
-        until = time.monotonic() + BATCH_S
-        changes: list[Callable[[sqlite3.Connection], object]] = []
-        for path in paths:
-            changes.append(self._change(checkout, path))
+        small = [path for path in paths if checkout.size(path) <= INLINE_BYTES]
+        until, done = time.monotonic() + seconds, 0
+        for batch in _batches(checkout, small, INLINE_BATCH_BYTES):
             if time.monotonic() > until:
                 break
-        with self.write() as sql:
-            for change in changes:
-                change(sql)
-        return len(changes)
+            done += self._store(self._read(checkout, batch, parse_here))
+        return small[done:] + [path for path in paths if checkout.size(path) > INLINE_BYTES]
 
-    def _change(self, checkout: Checkout, path: str) -> Callable[[sqlite3.Connection], object]:
-        if path not in checkout.files:
-            return lambda sql: tables.remove(sql, path)
-        try:
-            source = checkout.read(path)
-        except Unreadable as error:
-            reason = str(error)
-            return lambda sql: tables.put(sql, path, checkout.files[path], "", None, reason)
-        if self.rows("SELECT 1 FROM files WHERE path = ? AND digest = ?", path, source.digest):
-            values = (source.stamp, path, source.digest)
-            return lambda sql: sql.execute("UPDATE files SET stamp = ? WHERE path = ? AND digest = ?", values)
-        prepared = tables.prepare(path, source.lines)
-        return lambda sql: tables.put(sql, path, source.stamp, source.digest, prepared)
+    def _read(self, checkout: Checkout, paths: list[str], parse: Parse) -> _Batch:
+        """Outside any transaction. Only files whose content really changed are parsed."""
+        gone, skipped = [], []
+        touched: list[Source] = []
+        changed: list[Source] = []
+        for path in paths:
+            try:
+                source = checkout.read(path)
+            except Unreadable as error:
+                if path in checkout.files:
+                    skipped.append((path, checkout.files[path], str(error)))
+                else:
+                    gone.append(path)
+                continue
+            same = self.rows("SELECT 1 FROM files WHERE path = ? AND digest = ?", path, source.digest)
+            (touched if same else changed).append(source)
+        return _Batch(gone, skipped, touched, changed, parse(changed))
+
+    def _store(self, batch: _Batch) -> int:
+        prepared = batch.prepared()
+        with self.write() as sql:
+            for path in batch.gone:
+                tables.remove(sql, path)
+            for path, stamp, reason in batch.skipped:
+                tables.put(sql, path, stamp, "", None, reason)
+            stamps = [(source.stamp, source.path, source.digest) for source in batch.touched]
+            sql.executemany("UPDATE files SET stamp = ? WHERE path = ? AND digest = ?", stamps)
+            for source, chunks in zip(batch.changed, prepared, strict=True):
+                tables.put(sql, source.path, source.stamp, source.digest, chunks)
+        return len(batch.gone) + len(batch.skipped) + len(batch.touched) + len(batch.changed)
+
+
+def _batches(checkout: Checkout, paths: list[str], most_bytes: int) -> Iterator[list[str]]:
+    batch: list[str] = []
+    size = 0
+    for path in paths:
+        batch.append(path)
+        size += checkout.size(path) or 5000  # removing a file takes about as long as adding one
+        if size >= most_bytes:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def _run_builder(checkout: Checkout) -> None:

@@ -55,6 +55,7 @@ class Disk:
     def __init__(self, checkout: Checkout, index: Index) -> None:
         self.checkout = checkout
         self._index = index
+        self._digest = functools.cache(index.digest)
         self._spans: dict[tuple[str, str], list[Span]] = {}
 
     def spans(self, source: Source) -> list[Span]:
@@ -83,8 +84,14 @@ class Disk:
         head, complete = _checksum(lines[0]), self._is_complete(source, span.start, span.end, span.symbol)
         return Anchor(source.path, span.start, span.end, source.digest, head, _digest(lines), span.symbol, complete)
 
+    def is_untouched(self, anchor: Anchor) -> bool:
+        """Whether the index vouches for the whole file, which spares reading it."""
+        return self._digest(anchor.path, self.checkout.stamp(anchor.path)) == anchor.version != ""
+
     def shift(self, anchor: Anchor) -> int | None:
         """How far the lines have moved; None if they have changed or are gone."""
+        if self.is_untouched(anchor):
+            return 0
         source = self.checkout.try_read(anchor.path)
         if not source or source.digest == anchor.version:
             return 0 if source else None

@@ -48,7 +48,9 @@ class Block:
         return self.anchors[0].path if self.anchors else ""
 
     def is_current(self, disk: Disk) -> bool:
-        if self.kind is Kind.OUTLINE:  # it claims only that these definitions exist
+        if self.kind is Kind.OUTLINE and not disk.is_untouched(
+            self.anchors[0]
+        ):  # it claims only that these definitions exist
             source = disk.checkout.try_read(self.path)
             if not source or source.digest == self.anchors[0].version:
                 return bool(source)

@@ -1,5 +1,6 @@
 """The window in the store. Between compactions it only grows, so each prompt starts with the one before."""
 
+import functools
 import itertools
 import json
 from collections.abc import Iterable, Sequence
@@ -26,6 +27,7 @@ def pack(anchors: Iterable[Anchor]) -> str:
     return json.dumps([astuple(anchor) for anchor in anchors])
 
 
+@functools.lru_cache(maxsize=2000)  # one question loads the window several times
 def unpack(text: str) -> tuple[Anchor, ...]:
     return tuple(Anchor(*fields) for fields in json.loads(text))
 

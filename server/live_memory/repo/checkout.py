@@ -115,6 +115,13 @@ class Checkout:
         except Unreadable:
             return None
 
+    def stamp(self, path: str) -> str:
+        """As it is now; empty for a path that is gone or not allowed."""
+        try:
+            return _stamp(os.lstat(f"{self.root}/{path}")) if path in self.files else ""
+        except OSError:
+            return ""
+
     def size(self, path: str) -> int:
         """As listed, like `changed_at`; 0 for a path that is not."""
         return int(self.files.get(path, "0").split()[0])

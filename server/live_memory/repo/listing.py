@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from live_memory import home
+from live_memory import home, threads
 from live_memory.home import Problem
 from live_memory.repo.git import GitError, NoGit, git
 from live_memory.repo.text import Unreadable, decode
@@ -25,7 +25,10 @@ Rules = tuple[tuple[str, GitIgnoreSpec], ...]
 def list_paths(root: str) -> Iterator[str]:
     """Paths with forward slashes. A submodule is one path, and another repository ends in a slash."""
     try:
-        yield from dict.fromkeys(git(root, "ls-files", "-z", "-co", "--exclude-standard").split("\0")[:-1])
+        # Git takes as long to find the untracked files as the caller takes over the tracked ones.
+        untracked = threads.start(git, root, "ls-files", "-z", "--others", "--exclude-standard")
+        yield from dict.fromkeys(git(root, "ls-files", "-z").split("\0")[:-1])
+        yield from untracked.result().split("\0")[:-1]
     except NoGit:
         yield from (path for path, ignored in _walk(root) if not ignored)
     except GitError as error:  # guessing instead could miss one of its ignore rules
