@@ -25,7 +25,7 @@ def paths(doc, *names):
 @contextlib.contextmanager
 def sandbox(codebase=None, copies=1):
     """A committed copy of the codebase, on the `anthropic` provider with a scripted API."""
-    with tempfile.TemporaryDirectory() as folder, ScriptedAPI() as api:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, ScriptedAPI() as api:
         box = Sandbox(folder, api).use("anthropic")
         box.set(daily_call_limit=100_000, keep_warm="off")
         box.git("config", "gc.auto", "0")

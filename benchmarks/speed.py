@@ -5,6 +5,8 @@ Linux only, as it reads memory from /proc.
 
 import itertools
 import re
+import shutil
+import statistics
 import time
 from pathlib import Path
 
@@ -40,15 +42,18 @@ def measure(codebase, copies):
             box.git("grep", "--threads=1", "-ic", "middleware")
 
         print(f"{len(box.git('ls-files').splitlines()):,} files")
-        indexing, peak = peak_of_index(box)
+        runs = []
+        for _ in range(3 if copies == 1 else 1):  # each against the greps just before and after it
+            shutil.rmtree(box.data, ignore_errors=True)
+            before, (indexing, peak), after = medians(5, grep=grep), peak_of_index(box), medians(5, grep=grep)
+            runs.append((2 * indexing / (before["grep"] + after["grep"]), indexing, peak))
+        ratio, indexing, peak = statistics.median_low(runs)
         size = sum(path.stat().st_size for path in box.data.glob("checkouts/*/*.db")) / 1e6
         with box.mcp() as client:
             for _ in range(8):
                 client.ask(next(questions))
             times = medians(15, grep=grep, ask=lambda: client.ask(next(questions)), stats=lambda: box.slash("stats"))
-        print(
-            f"  first index: {indexing:.1f} s, {indexing / times['grep']:.0f} times grep; largest process {peak:.0f} MB"
-        )
+        print(f"  first index: {indexing:.1f} s, {ratio:.0f} times grep; largest process {peak:.0f} MB")
         print(f"  store: {size:.0f} MB")
         for name, median in times.items():
             print(f"  {name}: {median * 1000:.0f} ms, {median / times['grep']:.1f} times grep")

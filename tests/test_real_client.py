@@ -89,7 +89,7 @@ def test_slash_commands_make_no_request(subscriber, api):
     subscriber.tool_used(*read(subscriber))
     assert "1 learned" in subscriber.claude("-p", "/live-memory-stats")
     assert "Saved: keep_warm = off" in subscriber.claude("-p", "/live-memory-config set keep_warm off")
-    assert "logged in with your Claude subscription" in subscriber.claude("-p", "/live-memory-doctor")
+    assert "paid by your Claude" in subscriber.claude("-p", "/live-memory-doctor")
     assert "Removed the memory" in subscriber.claude("-p", "/live-memory-empty all")
     assert subscriber.stats()["learned_files"] == 0
     assert api.calls == []

@@ -253,10 +253,11 @@ def _clean(arguments: Arguments) -> None:
 
 def _doctor(arguments: Arguments) -> int:
     from live_memory import doctor
+    from live_memory.usage.screen import row
 
     failed = False
     for finding in doctor.examine(*_here(), arguments.call):
-        print(f"{finding.verdict:<5}{finding.subject:<13}{settings.redact(finding.text)}", flush=True)
+        print(row(f"{finding.verdict:<5}{finding.subject}", settings.redact(finding.text), 18), flush=True)
         failed |= finding.verdict == "FAIL"
     return int(failed)
 

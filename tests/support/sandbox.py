@@ -135,7 +135,7 @@ class Sandbox:
     def fails(self, *arguments, **options):
         done = self.cli(*arguments, check=False, **options)
         assert done.returncode != 0 and "Traceback" not in done.stderr, done.stdout + done.stderr
-        return done.stdout + done.stderr
+        return " ".join((done.stdout + done.stderr).split())
 
     def stats(self, *arguments, **options):
         return json.loads(self.cli("stats", "--json", *arguments, **options).stdout)

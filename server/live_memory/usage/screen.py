@@ -21,13 +21,13 @@ def render(report: Report) -> str:
     return "\n\n".join([f"live-memory {report.version} · {report.workspace}", *paragraphs])
 
 
-def row(label: str, text: str) -> str:
-    indent = f"{label:<{_LABEL}}"
+def row(label: str, text: str, width: int = _LABEL) -> str:
+    indent = f"{label:<{width}}"
     return textwrap.fill(
         text,
         WIDTH,
         initial_indent=indent,
-        subsequent_indent=" " * _LABEL,
+        subsequent_indent=" " * width,
         break_long_words=False,
         break_on_hyphens=False,
     )
