@@ -144,7 +144,9 @@ class Database:
                 with contextlib.suppress(OSError):  # it exists by now, or there are no hard links and SQLite makes it
                     os.link(draft, self.path)
                 os.unlink(draft)
-            self._sql = sqlite3.connect(self.path, BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False)
+            self._sql = sqlite3.connect(
+                self.path, timeout=BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False
+            )
             try:
                 self._inode = self.path.stat().st_ino
                 version = self._stored_version()

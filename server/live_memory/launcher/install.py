@@ -13,9 +13,9 @@ from live_memory.launcher import environment, processes
 
 UV_REQUIREMENTS = os.path.join(processes.SOURCE_DIR, "requirements-uv.txt")
 # Every pinned package has wheels for these. uv finds such an interpreter, or downloads one.
-PYTHON_RANGE = ">=3.11,<3.15"
+PYTHON_RANGE = ">=3.11,<3.16"
 STEP_TIMEOUT_S = 900
-GET_UV = "Install uv (see https://docs.astral.sh/uv/) or pip (on Debian and Ubuntu: apt install python3-pip)."
+UV_HOME = "https://docs.astral.sh/uv/"
 
 
 class Builder:
@@ -30,7 +30,7 @@ class Builder:
         uv = self.find_uv()
         self._follow_pip_index()
         own = [os.path.realpath(sys.executable)] if sys.version_info[:2] >= (3, 11) else []
-        candidates = own if own and sys.version_info[:2] < (3, 15) else [*own, PYTHON_RANGE]
+        candidates = own if own and sys.version_info[:2] < (3, 16) else [*own, PYTHON_RANGE]
         for candidate in candidates:
             shutil.rmtree(folder, ignore_errors=True)
             try:
@@ -52,7 +52,14 @@ class Builder:
             pip = self._find_pip(scratch)
             shutil.rmtree(target, ignore_errors=True)
             options = ["--require-hashes", "--only-binary", ":all:", "--retries", "2", "--target", target]
-            self._run(f"pip could not fetch uv. {GET_UV}", *pip, "install", *options, "-r", UV_REQUIREMENTS)
+            self._run(
+                f"pip could not fetch uv. Check the network, or install uv: {UV_HOME}",
+                *pip,
+                "install",
+                *options,
+                "-r",
+                UV_REQUIREMENTS,
+            )
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
         return fetched
@@ -74,7 +81,7 @@ class Builder:
             return [sys.executable, "-m", "pip"]
         if self._works(sys.executable, "-m", "venv", "--clear", scratch):
             return [environment.python_in(scratch), "-m", "pip"]
-        raise Problem(f"This system has neither uv nor pip. {GET_UV}")
+        raise Problem(f"This system has neither uv nor pip. Install uv ({UV_HOME}), or on Debian `python3-pip`.")
 
     def _follow_pip_index(self) -> None:
         """uv does not read pip's configuration, which is where a company's mirror usually is."""
