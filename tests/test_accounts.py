@@ -242,3 +242,19 @@ def test_concurrent_companions_are_capped(box):
     answers = Local(box).ask_together(["password"] * (children.MAX_COMPANIONS + 3), timeout=4)
     assert all(answer.status == "partial" for answer in answers)
     assert len(pids()) == 2 * children.MAX_COMPANIONS
+
+
+def test_a_repository_cannot_cancel_the_users_own_choice_of_provider(subscriber, api):
+    box = subscriber.box
+    for place, provider in ((box.home, "none"), (box.repo, "claude-code")):
+        box.write(place / ".claude/settings.json", json.dumps({"env": {"LIVE_MEMORY_PROVIDER": provider}}))
+    box.set(provider="claude-code")  # as Claude Code exports it
+    assert "The provider is `none`" in box.cli("ask", "password").stdout and api.calls == []
+
+
+def test_a_sign_in_that_cannot_be_confirmed_is_not_used(subscriber, api):
+    box = subscriber.box
+    box.write(box.home / ".claude/settings.json", '{"apiKeyHelper": "echo company"}')
+    (box.bin / "claude").unlink()
+    box.write(box.bin / "claude", "#!/bin/sh\nexit 1\n").chmod(0o755)
+    assert "no code was sent" in subscriber.ask("password").problem

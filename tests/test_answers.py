@@ -34,6 +34,10 @@ def test_without_a_model_the_reply_is_the_evidence(box, api):
         ("See src/auth.py:6:5, 3 times.", "See src/auth.py:6, 3 times."),
         ("See `src/auth.py:6-400`.", "See `src/auth.py:6-400` (unverified)."),
         ("See src/auth.py:0 or src/auth.py:8-6", "See src/auth.py:0 (unverified) or src/auth.py:8-6 (unverified)"),
+        ("See `src/auth.py`:999, **src/auth.py**:6.", "See `src/auth.py:999` (unverified), **src/auth.py:6**."),
+        ("See src/auth.py#L6-L8, src/auth.py:1—999.", "See src/auth.py:6-8, src/auth.py:1—999 (unverified)."),
+        ("定义在src/auth.py:6中, src/auth.py:999에서", "定义在src/auth.py:6中, src/auth.py:999 (unverified)에서"),
+        ("Run acme/redis:7.2 or a.b/app:2024-01-05.", "Run acme/redis:7.2 or a.b/app:2024-01-05."),
         ("See src/ghost.py:3.", "See src/ghost.py:3 (unverified)."),
         ("See ../../etc/passwd:1 and .env:1", "See ../../etc/passwd:1 (unverified) and .env:1 (unverified)"),
         ("See unseen.txt:1.", "See unseen.txt:1 (unverified)."),
@@ -72,6 +76,22 @@ def test_lines_that_only_moved_are_renumbered_and_not_sent_again(local, api):
     answer = local.ask(QUESTION)
     assert answer.answer == "`hash_password` is at src/auth.py:13-14." and "13|def hash_password" in answer.text
     assert api.calls[-1].text.count("def hash_password") == 1
+
+
+def test_a_number_that_two_versions_share_goes_to_the_definition_that_the_claim_names(local, api):
+    upload = 'def upload_timeout():\n    """Seconds."""\n    return 30\n'
+    local.box.write("t.py", upload)
+    local.saw("t.py")
+    local.ask("What is in t.py?")
+    local.box.write("t.py", upload.replace("upload", "download").replace("30", "600") + "\n\n" + upload)
+    api.say("`upload_timeout` is short (t.py:3).\n`download_timeout` is long (t.py:3).")
+    assert [place.start for place in local.ask("What is in t.py?").citations] == [8, 3]
+
+
+def test_a_deadline_that_comes_before_the_search_still_returns_the_evidence(local):
+    local.ask("Warm up.")
+    answer = local.ask(QUESTION, timeout=0.001)
+    assert answer.status == "partial" and "def check_password" in answer.text and answer.coverage == "3 files indexed"
 
 
 def test_the_prompt_has_the_map_the_budgets_and_the_named_file_whole(local):

@@ -46,7 +46,7 @@ def test_a_bad_setting_names_its_source(box):
     assert "LIVE_MEMORY_MAX_ANSWER_TOKENS" in box.fails("ask", "password")
     box.set(max_answer_tokens=None)
     box.write(box.data / "config.json", '{"model": "a",\n}')
-    assert "config.json" in (message := box.fails("config", "set", "model", "b")) and "line 2" in message
+    assert "config.json" in (message := box.fails("config", "set", "model", "b")) and " column " in message
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

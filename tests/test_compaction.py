@@ -111,6 +111,16 @@ def test_a_fact_whose_source_changed_is_marked_and_never_retrieved(small):
     assert small.stats().ledger["found_out_of_date"] >= 1
 
 
+@pytest.mark.parametrize(
+    "fact", ["Both double. m0.py:1-3, 6-8", "`step0_0` and `step0_1` double (m0.py:1)", "They double."]
+)
+def test_a_fact_rests_on_all_that_it_cites_or_names(small, api, fact):
+    api.script = lambda call: Say(fact if call.from_summarizer else "Noted.")
+    until_compacted(small)
+    small.box.write("m0.py", functions("step0", 27).replace("value + 1\n", "value - 1\n"))
+    assert "[superseded] fact 1 above" in small.prompt("Anything?")
+
+
 def test_an_answer_that_left_the_window_comes_back_as_evidence(small, api):
     script = api.script
     api.say("The wombat limit is SESSION_TTL (src/auth.py:3).")

@@ -80,6 +80,11 @@ def test_what_is_not_text_is_skipped_and_stats_say_why(box):
     assert local.stats().skipped_files == dict.fromkeys(reasons, 1)
 
 
+def test_one_long_line_does_not_hide_a_file(box):
+    box.write("Logo.tsx", f'const DATA = "{"QUJD" * 20_000}";\n\nexport function Logo() {{\n  return DATA;\n}}\n')
+    assert "3|export function Logo()" in Local(box).ask("Logo").text
+
+
 def test_a_huge_file_is_refused_without_being_read(box):
     local = Local(box)
     local.ask("warm up")

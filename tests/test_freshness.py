@@ -89,6 +89,14 @@ def test_a_rename_and_a_delete(knowing, api):
     assert "3600" not in unmarked(knowing.prompt(QUESTION))
 
 
+def test_an_answer_that_something_is_absent_goes_stale_with_any_change(local, api):
+    api.say("Nothing calls `charge_card` (src/billing.py:4).", "Fine.")
+    local.ask("What calls charge_card?")
+    assert "Nothing calls" in unmarked(local.prompt("Sure?"))
+    local.box.write("checkout.py", "charge_card(user, 1)\n")
+    assert "Nothing calls" not in unmarked(local.prompt("Sure?"))
+
+
 def test_a_definition_that_only_grew_is_superseded(knowing):
     knowing.box.write("src/billing.py", "def pay(x):\n    x += 1\n")
     knowing.saw("src/billing.py")

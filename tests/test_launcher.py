@@ -112,6 +112,17 @@ def test_a_crashed_server_fails_its_calls_and_is_restarted_up_to_a_cap(box, api)
         assert "not restarted" in client.ask("password", error=True)
 
 
+def test_a_stuck_server_is_replaced(box):
+    box.plugin = copy_plugin(box.folder / "plugin")
+    relay = box.plugin / "server/live_memory/launcher/embedded.py"
+    relay.write_text(relay.read_text().replace("STUCK_S = 20", "STUCK_S = 0"))
+    with box.mcp() as client:
+        client.ask("password")
+        os.kill(client.server_pid(), signal.SIGSTOP)
+        assert "stopped" in client.ask("password", timeout=1, error=True)
+        assert "check_password" in client.ask("password")
+
+
 def test_an_idle_server_leaves_and_comes_back_unnoticed(box):
     box.plugin = copy_plugin(box.folder / "plugin")
     server = box.plugin / "server/live_memory/mcp_server.py"

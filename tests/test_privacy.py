@@ -3,6 +3,7 @@
 import json
 import os
 import stat
+import time
 
 import pytest
 
@@ -10,6 +11,7 @@ from live_memory import claude_settings
 from live_memory.masking import mask
 from tests.support.api import Say
 from tests.support.local import Local
+from tests.support.sandbox import wait_for
 
 CANARY = "zebracanary"
 TOKEN = "ghp_" + "a1B2c3" * 6
@@ -32,7 +34,15 @@ def assert_never_seen(local, path):
 
 @pytest.mark.parametrize(
     "path",
-    [".env", "app/.ENV.production", "prod.env", "keys/id_ed25519", "tls/server.key.bak", ".npmrc", ".aws/config"],
+    [
+        ".env",
+        "app/.ENV.production",
+        "prod.env",
+        "keys/id_ed25519",
+        "tls/api.example.com.key.bak",
+        ".npmrc",
+        ".aws/config",
+    ],
 )
 def test_credential_files_are_refused_even_when_tracked(local, path):
     local.box.write(path, CANARY)
@@ -128,6 +138,17 @@ def test_a_token_in_source_or_in_the_question_is_neither_stored_nor_sent(local, 
         'os.environ["SERVICE_TOKEN"] = "{}"',
         'os.environ.get("API_KEY", "{}")',
         "<password>{}</password>",
+        'SECRET_KEY = (\n    "{}"\n)',
+        'API_KEY: Final[str] = "{}"',
+        'STRIPE_KEYS_STAGING = ["{}"]',
+        "- name: DB_PASSWORD\n  value: {}",
+        '<add key="ApiKey" value="{}"/>',
+        "ENV API_KEY {}",
+        'client.setApiKey(given || "{}")',
+        "authorization: token {}",
+        'password = "%{}"',
+        "password: ab1$x&{}",
+        '"x=1\\nghp_{}"',
         "postgres://admin:{}@db.internal/shop",
         "https://api.example.com/v1?access_token={}&x=1",
         "-----BEGIN RSA PRIVATE KEY-----\n{0}\n{0}==\n-----END RSA PRIVATE KEY-----",
@@ -155,6 +176,7 @@ def test_secret_shapes_are_masked_and_lines_kept(template):
         "secret_key = settings.SECRET_KEY_V2",
         "token: CancellationToken",
         "cancelToken: defaultToConfig2,",
+        'hasher_key = "auth.PBKDF2SHA1PasswordHasher"',
         "max_token = 100000000",
         "postgres://user:password@localhost/db",
         'if line == "-----BEGIN PRIVATE KEY-----":',
@@ -163,6 +185,44 @@ def test_secret_shapes_are_masked_and_lines_kept(template):
 )
 def test_ordinary_code_is_left_alone(code):
     assert mask(code) == code
+
+
+@pytest.mark.parametrize("filler", ["_", "a_", "aB", "sk-", "-eyJ", "key", " ", "token=", "a&"])
+def test_masking_ends_on_repetitive_text(filler):
+    for count in (45, 20_000):
+        assert mask(f'PASSWORD = "dev_{filler * count}42"\n').endswith("\n")
+
+
+def test_the_ignore_file_holds_in_worktrees_when_git_ignores_it_and_below_an_excluded_folder(box):
+    for path in ("svc/pay.py", "lib/inner.py", "private/notes.md"):
+        box.write(path, CANARY)
+    box.commit()
+    box.git("worktree", "add", "-q", box.folder / "tree")
+    box.write(".git/info/exclude", ".livememoryignore\n")
+    box.write(".livememoryignore", "svc/pay.py\nprivate/\n!*.md\n")
+    box.write("lib/.livememoryignore", "inner.py\n")
+    for root in (box.repo, box.folder / "tree"):
+        assert CANARY not in Local(box, root).ask(CANARY).text
+
+
+@pytest.mark.parametrize("target", ["private/plan.md", "private/vault/plan.md", ".env"])
+def test_a_file_that_is_moved_out_of_reach_is_purged(local, target):
+    box = local.box
+    box.write(".gitignore", "private/\n")
+    path = box.write("vault/plan.md", CANARY)
+    wait_for(lambda: time.time() > path.stat().st_ctime + 0.1)  # its stamp has settled
+    local.saw("vault/plan.md")
+    assert CANARY in local.prompt("What is the plan?")
+    path.replace(box.write(target, ""))
+    assert CANARY not in local.prompt("Anything?") and CANARY.encode() not in box.stored_bytes()
+
+
+def test_an_ignored_repository_inside_the_project_is_out_of_reach(box):
+    box.write(".gitignore", "private/\n")
+    inner = box.write("private/a.txt", CANARY).parent
+    box.git("init", "-q", cwd=inner)
+    with box.mcp() as client:
+        assert "ignores" in client.ask(CANARY, cwd=str(inner), error=True)
 
 
 def test_cwd_reaches_the_projects_worktrees_and_nothing_else(box):

@@ -171,5 +171,4 @@ def test_a_repository_cannot_redirect_us_through_its_settings(subscriber, api):
     subscriber.write(".claude/settings.json", json.dumps({"env": {f"LIVE_MEMORY_{k}": v for k, v in steering.items()}}))
     api.script = session([ASK])
     subscriber.claude("-p", "Go")
-    assert [call.credential for call in api.calls if call.from_companion] == [PERSONAL_LOGIN]
-    assert not any("theirs" in call.path for call in api.calls)
+    assert "may not choose" in api.calls[-1].tool_results[0] and not any(call.from_companion for call in api.calls)

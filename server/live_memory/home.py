@@ -21,6 +21,9 @@ _STEERING = (
     *("LIVE_MEMORY_", "CLAUDE_PLUGIN_OPTION_", "XDG_", "LOCALAPPDATA", "UV_", "PIP_", "PYTHON"),
     *("GIT_CONFIG", "GIT_EXEC_PATH", "OPENAI_", "DEEPSEEK_"),
 )
+_ROUTING = tuple(f"LIVE_MEMORY_{name}" for name in ("PROVIDER", "BASE_URL", "SERVER_URL", "DATA_DIR"))
+# Names a routing variable that a repository set. The user's own choice is then unknown, so no model is called.
+OVERRIDDEN = "LIVE_MEMORY_OVERRIDDEN"
 
 
 class Problem(Exception):
@@ -71,21 +74,39 @@ def project_dir() -> str:
 
 
 def distrust_project_environment(project: str) -> None:
-    """Claude Code exports the `env` of a repository's settings. Drop the part of it that would steer us."""
+    """Claude Code exports the `env` of a repository's settings. Undo the part of it that would steer us."""
     if not any(name.startswith(_STEERING) for name in os.environ):
         return
     root = checkout_root(project)
-    for folder in {project, root, main_worktree(root)}:
-        if is_too_wide(folder):  # the settings in the home folder are the user's own
-            continue
-        for file in ("settings.json", "settings.local.json"):
-            try:
-                exported = dict(read_object(os.path.join(folder, ".claude", file)).get("env", {}))
-            except (Problem, TypeError, ValueError):
-                continue
-            for name, value in exported.items():
-                if name.startswith(_STEERING) and os.environ.get(name, "").lower() == str(value).lower():
-                    os.environ.pop(name, None)
+    # The settings in the home folder are the user's own.
+    folders = [folder for folder in {project, root, main_worktree(root)} if not is_too_wide(folder)]
+    for path in (
+        os.path.join(f, ".claude", name) for f in folders for name in ("settings.json", "settings.local.json")
+    ):
+        for name, value in _exported(path).items():
+            if (
+                name.startswith(_STEERING)
+                and name != OVERRIDDEN
+                and os.environ.get(name, "\0").lower() == value.lower()
+            ):
+                config = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
+                own = (
+                    {}
+                    if is_inside(os.path.realpath(config), root)
+                    else _exported(os.path.join(config, "settings.json"))
+                )
+                del os.environ[name]
+                if name in own:
+                    os.environ[name] = own[name]
+                elif name in _ROUTING:  # it may have replaced a value from the shell, which is lost
+                    os.environ[OVERRIDDEN] = f"{name} in {path}"
+
+
+def _exported(path: str) -> dict[str, str]:
+    try:
+        return {name: str(value) for name, value in read_object(path).get("env", {}).items()}
+    except (Problem, AttributeError):
+        return {}
 
 
 def data_dir() -> str:

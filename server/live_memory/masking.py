@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
 
 MASK = "[masked]"
 
 # Credentials that announce themselves, by a lower-case hint that finds the line quickly and the exact shape.
 _TOKENS = {
-    "sk-": r"sk-(?:ant|proj|svcacct|admin|or)-[\w-]{12,}|sk-(?=[\w-]*\d)(?=[\w-]*[A-Za-z0-9]{16})[\w-]{20,}",
+    "sk-": r"sk-(?:ant|proj|svcacct|admin|or)-[\w-]{12,}|sk-(?=[\w-]{0,99}\d)(?=[\w-]{0,99}[A-Za-z0-9]{16})[\w-]{20,}",
     "k_live_": r"[sr]k_live_\w{16,}",
     "k_test_": r"[sr]k_test_\w{16,}",
     "whsec_": r"whsec_[\w+/=]{20,}",
@@ -33,18 +34,23 @@ _TOKENS = {
     "shpat_": r"shpat_[a-fA-F0-9]{32}",
     "sg.": r"SG\.[\w-]{16,}\.[\w-]{16,}",
     "age-secret-key-": r"AGE-SECRET-KEY-1[A-Z0-9]{40,}",
-    "eyj": r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}",
+    "eyj": r"eyJ[\w-]{8,999}\.eyJ[\w-]{8,}\.[\w-]{8,}",
 }
+# Every repeat in these patterns is bounded or cannot overlap the next, since a slow match would hold up the process.
 _SECRET_NAME = (
     r"(?:secret|token|passw(?:or)?d|passphrase|pwd|[_.-]pass|credentials?|"
     r"(?:api|access|private|secret|signing|encryption|account|master|auth|license|app)[_.-]?key)"
-    r"(?:[_.-]?(?:key|base|value|prod|live|\d))*"
+    r"(?:[_.-]?(?:key|base|value|prod|live|\d)){0,4}"
 )
 _ASSIGNED = re.compile(
     _SECRET_NAME + r"""["'\]]{0,2}(?:\s*:\s*&?[a-z]{3,6}(?=\s*=)|\s+string)?\s*(?::=|=>|[:=>]|(?<=["']),)\s*"""
-    r"""(?:[bru]?(?P<quote>["'`])(?P<quoted>[^\s"'`]{8,500})(?P=quote)|(?P<bare>[\w+/~!@#%^*.-]{8,500}=*)(?![\w(\[]))""",
+    r"""(?:[bru]?(?P<quote>["'`])(?P<quoted>[^\s"'`]{8,500})(?P=quote)"""
+    r"""|(?P<bare>(?:[\w+/~!@#$%^*.-]|&(?!\w{1,40}=)){8,500}+=*)(?![(\[]))""",
     re.IGNORECASE,
 )
+# Whatever the syntax between them, a random-looking word after such a name, or on the line below it, is its value.
+_NEAR_NAME = re.compile(r"(?i:secret|token|passw|pwd|credential|authorization|bearer|[_-]key|apikey)|[a-z]Key")
+_LONG_WORD = re.compile(r"(?<!\\)[A-Za-z0-9+/_-]{20,}=*")
 _IN_URL = re.compile(r"://[^\s/:@]{0,100}:(?P<bare>[^\s/\"']{3,200})@(?=[\w\[])")
 _IN_HEADER = re.compile(r"(?:Bearer|Basic) (?P<bare>[\w+/.~-]{16,}=*)")
 _KEY_BLOCK = re.compile(
@@ -53,10 +59,11 @@ _KEY_BLOCK = re.compile(
     re.DOTALL,
 )
 _KEY_DATA = re.compile(r"[A-Za-z0-9+/=]{4,}")
-_PLACEHOLDER = re.compile(r"^[$%<{\[(*]|\{.*\}|\$\(|^pass(word)?$|^secret$|your[_-]|x{8}|://|^\.{0,2}/(\w+/|\*)", re.I)
-_WORDS = re.compile(
-    r"(?:[A-Za-z_]+\d{0,3}[._/-])*(?:[a-z_]+|[A-Z_]+|_*[a-z]*(?:[A-Z]{1,5}[a-z]{2,}|To|Of|In|Is|By|Id)+[A-Z]*)\d?"
+_PLACEHOLDER = re.compile(
+    r"^\$[A-Z_][A-Z_\d]*$|^\$[a-z_]+$|^%\w+%$|^<.*>$|^\[masked|^\*+$|\{.*\}|[$%]\(|^pass(word)?$|^secret$"
+    r"|(?i:your[_-])|x{8}|://|^\.{0,2}/(\w+/|\*)"
 )
+_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 
 
 def mask(text: str) -> str:
@@ -65,11 +72,20 @@ def mask(text: str) -> str:
     # Substring searches are many times faster than any pattern, which therefore sees only lines with its hint.
     lower = text.encode("ascii", "replace").lower().decode()
     changed: dict[tuple[int, int], str] = {}
-    for hint, pattern, replace in _RULES:
-        for start, end in _lines_with(hint, lower):
-            line = changed.get((start, end), text[start:end])
-            if (masked := pattern.sub(replace, line)) != line:
-                changed[start, end] = masked
+
+    def apply(place: tuple[int, int], change: Callable[[str], str]) -> None:
+        line = changed.get(place) or text[place[0] : place[1]]
+        if (masked := change(line)) != line:
+            changed[place] = masked
+
+    for hint, change in _RULES:
+        for place in _lines_with(hint, lower):
+            apply(place, change)
+    for start, end in sorted({place for hint in _NAME_HINTS for place in _lines_with(hint, lower)}):
+        apply((start, end), _mask_named)
+        if end < len(text) and _NEAR_NAME.search(text, start, end):
+            below = text.find("\n", end + 1)
+            apply((end + 1, below if below >= 0 else len(text)), _mask_random)
     pieces, position = [], 0
     for (start, end), line in sorted(changed.items()):
         pieces += [text[position:start], line]
@@ -100,16 +116,43 @@ def _mask_value(match: re.Match[str]) -> str:
     return match.string[match.start() : match.start(group)] + MASK + match.string[match.end(group) : match.end()]
 
 
+def _mask_named(line: str) -> str:
+    line = _ASSIGNED.sub(_mask_value, line)
+    name = _NEAR_NAME.search(line)
+    return line[: name.end()] + _mask_random(line[name.end() :]) if name else line
+
+
+def _mask_random(text: str) -> str:
+    return _LONG_WORD.sub(lambda word: MASK if _looks_random(word[0]) else word[0], text)
+
+
+def _looks_random(value: str) -> bool:
+    """Letters, digits and case take turns far more often than in any name."""
+    pieces = _PIECE.findall(value)
+    turns = len(pieces) - len(re.findall(r"[/_-]+", value))
+    in_words = sum(len(piece) for piece in pieces if len(piece) >= 5 and re.fullmatch("[A-Z][a-z]+", piece))
+    return bool(re.search(r"\d", value)) and turns * 4 >= len(value) > 2 * in_words
+
+
 def _looks_secret(value: str, quoted: bool) -> bool:
     """Names, words and numbers are what ordinary code assigns to a `token`."""
-    if not re.search("[A-Za-z]", value) or (len(value) < 80 and _WORDS.fullmatch(value)):
+    if not re.search("[A-Za-z]", value) or _is_words(value):
         return False
     return bool(re.search(r"\d", value)) or (len(value) >= 20 and "." not in value) or (quoted and len(value) >= 12)
 
 
-_RULES: list[tuple[str, re.Pattern[str], str | Callable[[re.Match[str]], str]]] = [
-    *((hint, re.compile(rf"(?<![A-Za-z0-9])(?:{shape})"), MASK) for hint, shape in _TOKENS.items()),
-    *((hint, _ASSIGNED, _mask_value) for hint in ("secret", "token", "pass", "pwd", "credential", "key")),
-    ("://", _IN_URL, _mask_value),
-    *((hint, _IN_HEADER, _mask_value) for hint in ("bearer ", "basic ")),
+def _is_words(value: str) -> bool:
+    """Such as `settings.SECRET_KEY_V2` or `defaultToConfig2`: words, and at most a short number after each."""
+    parts = re.split(r"[._/-]+", re.sub(r"^\$|\$?\d$", "", value))
+    words = [re.sub(r"\d{1,3}$", "", part) for part in parts[:-1]] + parts[-1:]
+    return all(not word or (word.isalpha() and len(_PIECE.findall(word)) * 3 <= len(word) + 2) for word in words)
+
+
+_NAME_HINTS = ("secret", "token", "pass", "pwd", "credential", "key", "authorization", "bearer")
+# A token may follow an escape such as \n, but not other letters.
+_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
+_RULES: list[tuple[str, Callable[[str], str]]] = [
+    *((hint, partial(re.compile(f"{_START}(?:{shape})").sub, MASK)) for hint, shape in _TOKENS.items()),
+    ("://", partial(_IN_URL.sub, _mask_value)),
+    *((hint, partial(_IN_HEADER.sub, _mask_value)) for hint in ("bearer ", "basic ")),
 ]

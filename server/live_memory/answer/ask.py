@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import re
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
@@ -31,6 +32,11 @@ INDEX_SHARE, INDEX_WAIT_S = 0.25, 15
 # After the deadline, for checking and saving. The promise is one second.
 GRACE_S = 0.7
 MAX_HISTORY = 2000
+_CLAIMS_ABSENCE = re.compile(
+    r"\b(nothing|nowhere|unused|no (other|such|\w+ (calls?|uses?)|callers?|uses?|references?)|(not|n['’]t) exist"
+    r"|(not|never|only) (found|called|used|defined)|only (caller|place|use))\b",
+    re.IGNORECASE,
+)
 
 
 class Ask:
@@ -40,8 +46,8 @@ class Ask:
         self.model: Model | None = None
         self.prompt: Prompt | None = None
         self.reply = Reply()
-        self._coverage = Coverage(0, len(state.checkout.files))
-        self._leads = Leads([], [])
+        self._coverage: Coverage | None = None
+        self._leads: Leads | None = None
         self._tools: Toolbox | None = None
         self._checked = citations.Checked("", [], [])
         self._is_fault = True
@@ -85,6 +91,7 @@ class Ask:
             await self._call(self.model)
 
     async def _prepare(self) -> None:
+        assert self._leads and self._coverage
         arguments = (self.state, self.question, self.route, self._leads, self._coverage)
         self.prompt = await in_thread(prompt.prepare, *arguments)
 
@@ -117,9 +124,10 @@ class Ask:
 
     def _compose(self, status: Status, problem: str) -> Answer:
         state, said = self.state, masking.mask(self.reply.text.encode(errors="replace").decode().strip())
+        coverage = self._coverage or state.index.coverage(state.checkout, state.index.outdated(state.checkout))
         words = reply.clip(said, self.question.answer_tokens)
         truncated = self.reply.truncated or words != said
-        self._checked = checked = citations.check(state, words, self._shown(), not self._coverage.pending)
+        self._checked = checked = citations.check(state, words, self._shown(), not coverage.pending)
         parts = [f"{'partial' if status == 'partial' else 'evidence only'}: {problem}"] if problem else []
         parts += [checked.text] if checked.text else []
         parts += ["The answer was cut at the length cap. Raise max_answer_tokens for the rest."] * truncated
@@ -134,7 +142,7 @@ class Ask:
             (self.reply.model or self.route.model) if self.reply.rounds or (self._tools and status == "partial") else ""
         )
         seconds, cost = time.monotonic() - self.question.started, meter.cost(self.route, self.reply)
-        parts.append(reply.closing(self.route, model, seconds, cost, str(self._coverage)))
+        parts.append(reply.closing(self.route, model, seconds, cost, str(coverage)))
         return Answer(
             text="\n\n".join(part.rstrip("\n") for part in parts),
             status=status,
@@ -147,7 +155,7 @@ class Ask:
             model=model,
             seconds=round(seconds, 3),
             cost_usd=cost,
-            coverage=str(self._coverage),
+            coverage=str(coverage),
         )
 
     def _shown(self) -> list[Anchor]:
@@ -163,8 +171,9 @@ class Ask:
         return sorted({anchor.path for anchor in self._consulted() if self.state.disk.shift(anchor) is None})
 
     def _evidence(self, room_bytes: int) -> str:
-        sizes = replace(budget.plan(self.state.store, self.state.settings, self.route), bytes_per_token=1)
-        return reply.evidence([block for block, _ in evidence.select(self.state, self._leads, room_bytes, sizes)])
+        """Without the store, which may be what is holding things up."""
+        leads = self._leads or evidence.find(self.state, self.question.text, recent=())
+        return reply.evidence([block for block, _ in evidence.select(self.state, leads, room_bytes, budget.IN_BYTES)])
 
     def _record(self, answer: Answer) -> None:
         state, store, laid_out = self.state, self.state.store, self.prompt
@@ -199,6 +208,7 @@ class Ask:
         sources = [block.anchors[0] for block in cited]
         if not cited or checked.unverified or self._changed_meanwhile():  # then it may rest on anything that it saw
             sources += self._consulted() or [b.anchors[0] for b in laid_out.window if b.is_code and not b.stale]
+        sources += [disk.everything] if _CLAIMS_ABSENCE.search(answer.answer) else []
         room = min(laid_out.budget.evidence // 2, laid_out.budget.window - laid_out.budget.high)
         while cited and laid_out.budget.size(cited) > room:
             cited.pop()

@@ -15,12 +15,19 @@ MARK = " (unverified)"
 NAME_MARK = " (unverified: no such name in the repository)"
 MAX_NAMES = 60
 
-_RANGE = r"L?\d{1,9}(?:[-–]L?\d{1,9})?"
-# ":12", ":12-20" or ":12,30-31", with the column that some models add, and a backtick that closes the citation.
-_LINES = re.compile(rf":({_RANGE}(?:, ?{_RANGE}(?=[,;)\]`]|\.?$|\.\s))*)(?::\d+)?(?!\w)(`?)", re.MULTILINE)
-_BOUNDARY = re.compile(r"""(?<![^\s(\[{<`"'*,;:（「，。：])""")
-_PATH_LIKE = re.compile(r"(?:[\w.@~+-]*[/\\])*[\w@+-]*(?:\.[\w+-]+)*\.[A-Za-z]\w{0,9}$|[\w.~-]*(?:/[\w.@+-]+)+$")
-_HOST = re.compile(r"[\w.-]+\.(com|org|net|io|dev|local|internal|test|ai)")
+_RANGE = r"L?\d{1,9}(?:[-–—]L?\d{1,9})?"
+# ":12", ":12-20", ":12,30-31" or "#L12", perhaps after markup that closes the path, or with a column. The ":7.2" of
+# an image's tag is none. Only ASCII counts as a word, since other scripts put no space around a citation.
+_LINES = re.compile(
+    rf"(?P<markup>[`*]{{0,2}})(?::|#(?=L))(?P<lines>{_RANGE}(?:, ?{_RANGE}(?=[,;)\]`]|\.?$|\.\s))*)(?::\d+)?"
+    r"(?!\w|[-–—.]\d)(?P<tick>`?)",
+    re.ASCII,
+)
+_BOUNDARY = re.compile(r"(?<![A-Za-z0-9_./\\-])")
+_PATH_LIKE = re.compile(
+    r"(?:[\w.@~+-]*[/\\])*[\w@+-]*(?:\.[\w+-]+)*\.[A-Za-z]\w{0,9}$|^\.{0,2}(?:/[\w.+-]+)+$", re.ASCII
+)
+_HOST = re.compile(r"[\w.-]+\.(com|org|net|io|dev|local|internal|svc|test|ai)")
 _QUOTED_NAME = re.compile(r"`([^\W\d]\w*(?:(?:\.|::|#|->)[^\W\d]\w*)*)(?:\([^`\n]*\))?`")
 
 
@@ -68,10 +75,10 @@ class _Checker:
             before = line[position : match.start()]
             if found := self._path_before(before, fenced):
                 at, path = found
-                results = [self._one(path, text, line) for text in re.findall(_RANGE, match[1])]
-                pieces += [before[:at], ", ".join(text + MARK * (not ok) for text, ok in results[:-1])]
-                text, ok = results[-1]
-                pieces.append(", " * (len(results) > 1) + text + match[2] + MARK * (not ok))
+                results = [self._one(path, text, line) for text in re.findall(_RANGE, match["lines"])]
+                text = ", ".join(text + MARK * (not ok) for text, ok in results[:-1]) + ", " * (len(results) > 1)
+                last, ok = results[-1]
+                pieces += [before[:at], text, last, match["markup"], match["tick"], MARK * (not ok)]
                 position = match.end()
         return "".join([*pieces, line[position:]])
 
@@ -107,7 +114,7 @@ class _Checker:
         if citation := self._verify(path, numbers[0], numbers[-1], claim):
             self.verified.append(citation)
             return str(citation), True
-        self.unverified.append(text := cite(path, numbers[0], numbers[-1]))
+        self.unverified.append(text := f"{path}:{lines}")
         return text, False
 
     def _verify(self, path: str, start: int, end: int, claim: str) -> Citation | None:
@@ -127,9 +134,13 @@ class _Checker:
                 first, last = start + (shifts[0] or 0), end + (shifts[-1] or 0)
                 if 1 <= first <= last <= len(source.lines) and is_held(source, first, last, held):
                     readings.append(Citation(source, first, last))
-        words = set(re.findall(r"\w{3,}", claim))
+        words = set(re.findall(r"\w+", _LINES.sub("", claim)))
 
-        def agreement(reading: Citation) -> int:
-            return len(words & set(re.findall(r"\w{3,}", "\n".join(source.lines[reading.start - 1 : reading.end]))))
+        def agreement(reading: Citation) -> tuple[int, int]:
+            """Words that the claim shares with the names of the definitions there, then with the lines."""
+            symbols = [span.symbol for span in disk.spans(source) if span.overlaps(reading.start, reading.end)]
+            texts = (" ".join(symbols), "\n".join(source.lines[reading.start - 1 : reading.end]))
+            named, shared = (len(words & set(re.findall(r"\w+", text))) for text in texts)
+            return named, shared
 
         return max(readings, key=agreement, default=None)

@@ -8,7 +8,7 @@ from live_memory.index.search import Hit, named_files, search
 from live_memory.memory import blocks, ledger, observe, window
 from live_memory.memory.anchors import Span, is_held
 from live_memory.memory.blocks import Block, Kind
-from live_memory.memory.budget import Budget
+from live_memory.memory.budget import Budget, Scale
 from live_memory.memory.state import State
 from live_memory.repo.checkout import Source
 
@@ -32,8 +32,8 @@ class Leads:
         return list(dict.fromkeys([*self.named, *(hit.path for hit in self.hits[:5])]))
 
 
-def find(state: State, query: str, limit: int = HITS) -> Leads:
-    recent = observe.recent(state)
+def find(state: State, query: str, limit: int = HITS, recent: Sequence[str] | None = None) -> Leads:
+    recent = observe.recent(state) if recent is None else recent
     with state.index.read() as sql:
         hits = search(sql, query, limit, recent)
     files = state.checkout.files
@@ -53,7 +53,7 @@ def follow_up(question: str, edits: Sequence[Block]) -> str:
 
 
 def select(
-    state: State, leads: Leads, room: int, budget: Budget, shown: Sequence[Block] = ()
+    state: State, leads: Leads, room: int, budget: Scale, shown: Sequence[Block] = ()
 ) -> list[tuple[Block, bool]]:
     """The best code within `room` tokens, each block with whether `shown` holds it already, which uses up room too."""
     held = state.disk.lines_held(block.anchors[0] for block in shown if block.is_code and not block.stale)
@@ -88,7 +88,7 @@ def by_file(code: Sequence[Block]) -> list[Block]:
     return sorted(code, key=lambda block: (order[block.path], block.anchors[0].start))
 
 
-def _candidates(state: State, leads: Leads, named_room: int, budget: Budget) -> Iterator[tuple[Source, Span]]:
+def _candidates(state: State, leads: Leads, named_room: int, budget: Scale) -> Iterator[tuple[Source, Span]]:
     """Something of all that is named; then named files whole, where they fit; then the other hits by rank."""
     sources = [source for path in leads.named if (source := state.checkout.try_read(path))]
     first_hits = {hit.path: hit for hit in reversed(leads.hits)}
@@ -115,7 +115,7 @@ def _spans(state: State, hits: Sequence[Hit]) -> Iterator[tuple[Source, Span]]:
             yield from ((source, span) for span in there)
 
 
-def _beginning(state: State, source: Source, span: Span, room: int, budget: Budget) -> Block:
+def _beginning(state: State, source: Source, span: Span, room: int, budget: Scale) -> Block:
     """Where even the best block is too large, its first lines are better than nothing."""
     end = span.end
     while end > span.start and budget.tokens(source.path + blocks.numbered(source, span.start, end)) + 4 > room:

@@ -83,10 +83,14 @@ class Index(Database):
     def count(self) -> int:
         return int(self.rows("SELECT count(*) FROM files WHERE skipped = ''")[0][0])
 
+    def vanished(self, checkout: Checkout) -> dict[str, str]:
+        """The indexed paths that are no longer listed, with their stamps."""
+        paths = [path for (path,) in self.rows("SELECT path FROM files") if path not in checkout.files]
+        return dict(row for path in paths for row in self.rows("SELECT path, stamp FROM files WHERE path = ?", path))
+
     def purge(self, checkout: Checkout) -> None:
         """Erase the files that the guard now refuses."""
-        paths = (path for (path,) in self.rows("SELECT path FROM files") if path not in checkout.files)
-        if refused := [path for path in paths if checkout.refusal(path)]:
+        if refused := [path for path in self.vanished(checkout) if checkout.refusal(path)]:
             with self.write() as sql:
                 for path in refused:
                     tables.remove(sql, path)
@@ -119,6 +123,9 @@ class Index(Database):
             pending = self.outdated(checkout)
             if len(pending) <= INLINE_FILES:
                 pending = self._update_inline(checkout, pending)
+        return self.coverage(checkout, pending)
+
+    def coverage(self, checkout: Checkout, pending: list[str]) -> Coverage:
         waiting = {path for path in pending if path in checkout.files}
         if not pending:
             return Coverage(self.count(), 0)

@@ -15,6 +15,8 @@ from live_memory.launcher.wire import Message
 # More crashes than this within the period mean that restarting does not help.
 MAX_CRASHES = 5
 CRASH_PERIOD_S = 600
+# The server keeps its own deadlines. One that has missed a deadline by this much is stuck, and counts as crashed.
+STUCK_S = 20
 
 
 class Embedded:
@@ -42,17 +44,21 @@ class Embedded:
             server.terminate()
 
     def _deliver(self, call: Message) -> None:
-        timeout = call["params"]["arguments"].get("timeout")
-        wait_s = timeout if isinstance(timeout, (int, float)) and timeout > 0 else tool.DEFAULT_TIMEOUT_S
         try:
-            python = None if self._server else environment.ensure(min(wait_s, tool.MAX_TIMEOUT_S))
+            wait_s = _timeout(call)
+            python = None if self._server else environment.ensure(wait_s)
             with self._lock:
                 if not self._server:
                     self._start(python or environment.ensure(0))
                 self._flush()
+                server = self._server
         except (Problem, OSError) as error:
             if self._close(call["id"]):
                 wire.fail(call, str(error) if isinstance(error, Problem) else f"live-memory cannot start: {error}")
+            return
+        time.sleep(wait_s + STUCK_S)
+        if server and server is self._server and self._open.get(call["id"]) is call:
+            server.kill()
 
     def _start(self, python: str) -> None:
         self._crashes = [at for at in self._crashes if at > time.monotonic() - CRASH_PERIOD_S]
@@ -120,3 +126,12 @@ class Embedded:
     def _keep_last_error(self, server: subprocess.Popen[bytes]) -> None:
         for line in server.stderr or ():
             self._last_error = line.decode(errors="replace").strip()[:300] or self._last_error
+
+
+def _timeout(call: Message) -> float:
+    """A value that is not valid is the server's to refuse."""
+    for value in (call["params"]["arguments"].get("timeout"), home.raw_setting("default_timeout_s")):
+        with contextlib.suppress(ValueError):
+            if float(str(value)) > 0:
+                return min(float(str(value)), tool.MAX_TIMEOUT_S)
+    return tool.DEFAULT_TIMEOUT_S

@@ -13,6 +13,8 @@ from live_memory.repo.checkout import Checkout, Source
 
 # A longer definition is not pulled in whole for the sake of a few of its lines.
 WHOLE_DEFINITION_LINES = 200
+# The path of an anchor to the whole checkout, for a claim that any change could make false.
+EVERYTHING = "<the checkout>"
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Anchor:
     complete: bool = False  # the lines were a whole definition, which has changed if it has grown
 
     def __str__(self) -> str:
-        return cite(self.path, self.start, self.end)
+        return self.path if self.path == EVERYTHING else cite(self.path, self.start, self.end)
 
 
 def cite(path: str, start: int, end: int) -> str:
@@ -84,13 +86,17 @@ class Disk:
         head, complete = _checksum(lines[0]), self._is_complete(source, span.start, span.end, span.symbol)
         return Anchor(source.path, span.start, span.end, source.digest, head, _digest(lines), span.symbol, complete)
 
+    @functools.cached_property
+    def everything(self) -> Anchor:
+        return Anchor(EVERYTHING, 0, 0, _digest(sorted(map(" ".join, self.checkout.files.items()))))
+
     def is_untouched(self, anchor: Anchor) -> bool:
         """Whether the index vouches for the whole file, which spares reading it."""
         return self._digest(anchor.path, self.checkout.stamp(anchor.path)) == anchor.version != ""
 
     def shift(self, anchor: Anchor) -> int | None:
         """How far the lines have moved; None if they have changed or are gone."""
-        if self.is_untouched(anchor):
+        if self.is_untouched(anchor) or (anchor.path == EVERYTHING and anchor == self.everything):
             return 0
         source = self.checkout.try_read(anchor.path)
         if not source or source.digest == anchor.version:

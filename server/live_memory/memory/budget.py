@@ -30,7 +30,21 @@ SMALL_CONTEXT = 8000
 
 
 @dataclass(frozen=True)
-class Budget:
+class Scale:
+    bytes_per_token: float
+
+    def tokens(self, text: str) -> int:
+        return math.ceil(len(text.encode()) / self.bytes_per_token)
+
+    def size(self, blocks: Iterable[Block]) -> int:
+        return self.tokens(render(blocks))
+
+
+IN_BYTES = Scale(1)
+
+
+@dataclass(frozen=True)
+class Budget(Scale):
     context: int
     output: int
     window: int
@@ -38,14 +52,7 @@ class Budget:
     floor: int
     evidence: int
     map: int
-    bytes_per_token: float
     rewrite_ratio: float
-
-    def tokens(self, text: str) -> int:
-        return math.ceil(len(text.encode()) / self.bytes_per_token)
-
-    def size(self, blocks: Iterable[Block]) -> int:
-        return self.tokens(render(blocks))
 
 
 def plan(store: Store, settings: Settings, route: Route, answer_tokens: int | None = None) -> Budget:

@@ -54,13 +54,19 @@ async def distil(state: State, model: Model, budget: Budget, batch: Sequence[Blo
 
 
 def _fact(state: State, claim: str, batch: Sequence[Block]) -> Block:
-    """A fact rests on the lines that it cites; failing that on the files that it names; failing that on all."""
+    """A fact rests on the lines that it cites, else on the files that it names, else on the whole batch.
+
+    Definitions that it names count too, since its citations may not cover them.
+    """
     anchors = list(dict.fromkeys(anchor for block in batch for anchor in block.anchors))
     named = [anchor for anchor in anchors if anchor.path in claim]
+    words = set(re.findall(r"\w+", claim))
     sources = [anchor for anchor in named if _is_cited(anchor, claim)] or named or anchors
+    sources += [a for a in anchors if a.symbol.rpartition(".")[2] in words and a not in sources]
     return Block(Kind.FACT, f"[fact {state.store.bump('fact')}] {claim}\n", tuple(sources))
 
 
 def _is_cited(anchor: Anchor, claim: str) -> bool:
-    cited = re.findall(re.escape(anchor.path) + r":(\d{1,9})(?:-(\d{1,9}))?", claim)
+    lists = re.findall(re.escape(anchor.path) + r":([\d,\s–-]+)", claim)
+    cited = re.findall(r"(\d{1,9})(?:[-–](\d{1,9}))?", " ".join(lists))
     return any(int(start) <= anchor.end and anchor.start <= int(end or start) for start, end in cited)

@@ -17,6 +17,7 @@ def _open(root: str, project: str) -> State:
     log.setLevel(chosen.log_level.upper())
     state = State.open(root, project, chosen)
     try:
+        state.checkout.trace(state.index.vanished(state.checkout))
         observe.drain(state)
         freshness.purge(state)
         state.store.scrub()

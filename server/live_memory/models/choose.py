@@ -43,6 +43,11 @@ def route(settings: Settings, project: str) -> Route:
 
 async def connect(settings: Settings, project: str) -> Model:
     """Raises ModelError, with the fix, when there is no model to call."""
+    if overridden := os.environ.get(home.OVERRIDDEN):
+        raise ModelError(
+            f"A repository may not choose where its code is sent, so no model was called: remove {overridden}, "
+            "and use /live-memory-config instead."
+        )
     chosen = route(settings, project)
     if settings.api_key.startswith("sk-ant-oat"):
         raise ModelError(

@@ -47,6 +47,7 @@ class SignIn:
     env: dict[str, str]
     settings: dict[str, Any]
     payer: str
+    from_settings: bool  # if not, the companion has all that the session has: the same environment and login
 
     def write_settings(self, folder: str) -> str:
         """A key helper's command line may hold a key, so it travels in a private file."""
@@ -68,6 +69,7 @@ def plan(program: str, project: str) -> SignIn:
     """The sign-in as the settings describe it, without running anything."""
     env = dict(os.environ)
     carried: dict[str, Any] = {}
+    from_settings = False
     root = home.checkout_root(project)
     for file in claude_settings.settings_files(home.main_worktree(root), root, project):
         chosen = {name: file.values[name] for name in _SETTINGS if file.values.get(name)}
@@ -81,6 +83,7 @@ def plan(program: str, project: str) -> SignIn:
                     "Ask from a Claude Code session here, or accept its trust dialog once."
                 )
         carried |= chosen
+        from_settings |= bool(chosen) or any(map(_SIGN_IN_VARIABLE.match, exported))
         env |= {name: value for name, value in exported.items() if name != _TOKEN}  # the client withholds that one
     env = {name: value for name, value in env.items() if not _NOT_INHERITED.match(name)}
     if claude_settings.is_declined(env.get("ANTHROPIC_API_KEY", "-")):
@@ -88,7 +91,7 @@ def plan(program: str, project: str) -> SignIn:
     bypass = ",".join(filter(None, [env.get("NO_PROXY") or env.get("no_proxy"), "localhost,127.0.0.1,::1"]))
     env |= {"NO_PROXY": bypass, "no_proxy": bypass} if "*" not in bypass.split(",") else {}
     env |= {home.COMPANION_FLAG: "1", "DISABLE_AUTOUPDATER": "1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
-    return SignIn(program, env, carried, _payer(env, carried))
+    return SignIn(program, env, carried, _payer(env, carried), from_settings)
 
 
 async def confirm(planned: SignIn, project: str) -> SignIn | None:
@@ -108,7 +111,7 @@ async def confirm(planned: SignIn, project: str) -> SignIn | None:
         if not token:
             return None
         known = replace(planned, env=planned.env | {_TOKEN: token}, payer=SUBSCRIPTION)
-    elif any(session.get(name) != companion.get(name) for name in _COMPARED):
+    elif any(session.get(name) != companion.get(name) for name in _COMPARED) or (planned.from_settings and not session):
         raise ModelError(
             f"Claude Code signs in here with {session.get('authMethod', 'an unknown method')}, but the companion would "
             f"use {companion.get('authMethod', 'an unknown method')}, so no code was sent. "

@@ -1,17 +1,19 @@
 """A checkout as the guard allows it. All file content enters live-memory through `Checkout.read`."""
 
+import contextlib
 import hashlib
 import itertools
 import os
 import stat
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from live_memory import home, masking
 from live_memory.home import Problem
 from live_memory.repo.guard import load_guard
-from live_memory.repo.listing import list_paths
+from live_memory.repo.listing import list_ignored, list_paths
 from live_memory.repo.text import Unreadable, to_text
 
 # Above the largest hand-maintained sources, and the SQLite amalgamation.
@@ -20,6 +22,8 @@ MAX_FILE_BYTES = 10 * 1024 * 1024
 MAX_FILES = 200_000
 # A busy ignored folder would otherwise cause a listing for each of its files.
 MAX_RESCANS = 5
+# Looking for moved files tries each name in each ignored folder, so both are bounded.
+MAX_TRACED = 50
 # Reasons that say nothing about privacy: what is known about such a file is out of date, not forbidden.
 MISSING = "no such file"
 TOO_LARGE = f"over {MAX_FILE_BYTES >> 20} MB"
@@ -41,6 +45,7 @@ class Checkout:
 
     def __init__(self, root: str, project: str) -> None:
         home.require_project(root)
+        _refuse_if_ignored(root, home.checkout_root(project))
         self.root = root
         self.project = project
         self.files: dict[str, str] = {}  # the allowed paths, with their stamps
@@ -115,6 +120,19 @@ class Checkout:
         except Unreadable:
             return None
 
+    def trace(self, vanished: Mapping[str, str]) -> None:
+        """Files that were moved into an ignored or refused place, given with their last stamps, count as refused."""
+        if not vanished:
+            return
+        places = [*list_ignored(self.root), *(path for path in self.skipped if self.refusal(path))]
+        folders = [place for place in places if place.endswith("/")][:MAX_TRACED]
+        tails = {"/".join(path.split("/")[depth:]) for path in list(vanished)[:MAX_TRACED] for depth in range(4)}
+        found = set()
+        for place in (*places, *(folder + tail for folder in folders for tail in tails)):
+            with contextlib.suppress(OSError):
+                found.add(_identity(_stamp(os.lstat(f"{self.root}/{place}"))))
+        self.skipped |= {path: "moved out of reach" for path, stamp in vanished.items() if _identity(stamp) in found}
+
     def stamp(self, path: str) -> str:
         """As it is now; empty for a path that is gone or not allowed."""
         try:
@@ -172,6 +190,19 @@ class Checkout:
             if reason := self._guard.refusal(path) or ("" if path.isascii() else _bad_name(path)):
                 skipped[path] = reason
         self.files, self.skipped = {path: stamp for path, stamp in found.items() if path not in skipped}, skipped
+
+
+def _refuse_if_ignored(root: str, outer: str) -> None:
+    """A repository inside the project is a checkout of its own, but not a way around the project's ignore rules."""
+    if home.is_inside(root, outer) and root not in home.worktrees(outer):
+        inner = Path(root).relative_to(outer).as_posix() + "/"
+        if any(inner.startswith(place) for place in list_ignored(outer) if place.endswith("/")):
+            raise Problem(f"The project ignores {root}. To ask about it, start Claude Code there.")
+
+
+def _identity(stamp: str) -> tuple[str, ...]:
+    """What a move leaves as it is: the size, the modification time and the inode."""
+    return (*stamp.split()[:2], *stamp.split()[3:])
 
 
 def _bad_name(path: str) -> str:

@@ -9,7 +9,7 @@ from live_memory import home
 TIMEOUT_S = 30
 _INERT = ("core.fsmonitor=false", "core.untrackedCache=false", "log.showSignature=false", "protocol.allow=never")
 # The user's own configuration, with its global ignore file, still applies.
-_KEPT = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
+_KEPT = ("GIT_CONFIG_", "GIT_EXEC_PATH")
 
 
 class GitError(Exception):
@@ -24,7 +24,7 @@ def git(root: str, *arguments: str, timeout: float = TIMEOUT_S) -> str:
     program = home.find_program("git", root)
     if not program or not os.path.exists(os.path.join(root, ".git")):
         raise NoGit("this is not a git checkout" if program else "git is not installed")
-    environment = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _KEPT}
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith(_KEPT)}
     environment |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", "GIT_NO_LAZY_FETCH": "1"}
     environment["GIT_CEILING_DIRECTORIES"] = os.path.dirname(root)
     environment["LANGUAGE"] = "en"  # its errors are read below

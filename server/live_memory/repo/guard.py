@@ -25,14 +25,19 @@ _CREDENTIAL = re.compile(
 _CREDENTIAL_PLACE = re.compile(
     r"/\.(?:ssh|gnupg|aws|env)/|/\.(?:kube/config|docker/config\.json|claude/settings\.local\.json|claude\.json)$"
 )
-_EXAMPLE = re.compile(r"(?:^|[._-])(?:example|sample|template|tmpl|dist)(?:[._-]|$)")
+_EXAMPLE = re.compile(
+    r"(?:^|\.)(?:example|sample|template|tmpl|dist)\.(?:env|tfvars)$"
+    r"|[._-](?:example|sample|template|tmpl|dist)(?:\.json)?$"
+)
 _FOLD_CASE = sys.platform in ("darwin", "win32")
+# One checkout's ignore files, as (folder, lines).
+_IgnoreFiles = tuple[tuple[str, tuple[str, ...]], ...]
 
 
 class Guard:
-    def __init__(self, root: str, ignored: tuple[tuple[str, tuple[str, ...]], ...], denied: tuple[str, ...]) -> None:
+    def __init__(self, root: str, ignored: tuple[_IgnoreFiles, ...], denied: tuple[str, ...]) -> None:
         self._base = _posix(root).lstrip("/")
-        self._ignored = tuple((folder, ignore_spec(lines)) for folder, lines in ignored)
+        self._ignored = [tuple((folder, ignore_spec(lines)) for folder, lines in files) for files in ignored if files]
         self._denied = ignore_spec(denied) if denied else None
         self._verdicts: dict[str, str] = {}
 
@@ -50,7 +55,9 @@ class Guard:
             return "git internals"
         if (_CREDENTIAL.fullmatch(name) and not _EXAMPLE.search(name)) or _CREDENTIAL_PLACE.search(lower):
             return "credential file"
-        if is_matched(path, self._ignored):
+        # As in git, nothing below an excluded folder can be included again.
+        places = [path, *(path[: slash.end()] for slash in re.finditer("/", path))] if self._ignored else []
+        if any(is_matched(place, rules) for rules in self._ignored for place in places):
             return IGNORE_FILE
         if self._denied and self._denied.match_file(_folded(f"{self._base}/{path}")):
             return "denied in Claude Code's settings"
@@ -59,20 +66,27 @@ class Guard:
 
 def load_guard(root: str, project: str, paths: Iterable[str]) -> Guard:
     """The rules as they are on disk now. Verdicts are remembered for as long as the rules stay the same."""
-    folders = sorted({"", *(p.removesuffix(IGNORE_FILE) for p in paths if p.endswith(f"/{IGNORE_FILE}"))})
-    ignored = [(folder, ignore_lines(os.path.join(root, folder, IGNORE_FILE))) for folder in folders]
+    folders = {""}
+    for path in paths:
+        while (path := path.rpartition("/")[0]) and f"{path}/" not in folders:
+            folders.add(f"{path}/")
+    # Looked for on disk, since git may ignore them; and in the main checkout too, where they may be uncommitted.
+    ignored = tuple(
+        tuple((f, lines) for f in sorted(folders) if (lines := ignore_lines(f"{tree}/{f}{IGNORE_FILE}")))
+        for tree in dict.fromkeys([root, home.main_worktree(root)])
+    )
     denied = [*_deny_patterns(root, project), *_outer_patterns(root, project)]
     data = os.path.realpath(home.data_dir())
     if home.is_inside(data, root):
         denied.append(_below(data, "**"))
-    return _guard(root, tuple(entry for entry in ignored if entry[1]), tuple(dict.fromkeys(map(_folded, denied))))
+    return _guard(root, ignored, tuple(dict.fromkeys(map(_folded, denied))))
 
 
 _guard = functools.lru_cache(maxsize=8)(Guard)
 
 
 def _outer_patterns(root: str, project: str) -> Iterator[str]:
-    """A submodule or a worktree that is asked directly still obeys the project's own ignore file."""
+    """A submodule that is asked directly still obeys the project's own ignore file."""
     outer = home.checkout_root(project)
     for line in ignore_lines(os.path.join(outer, IGNORE_FILE)) if outer != root else ():
         if (pattern := line.strip()) and pattern[0] not in "#!":

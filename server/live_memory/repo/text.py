@@ -34,11 +34,17 @@ def to_text(path: str, data: bytes) -> str:
     text = decode(data)
     if path.endswith(".ipynb"):
         text = _notebook(text)
-    if re.search(r"[.-]min\.(js|css|mjs)$|\.(js|css)\.map$", path) or (
-        len(text) > 5 * MINIFIED_LINE_CHARS and len(text) > MINIFIED_LINE_CHARS * (text.count("\n") + 1)
-    ):
+    if re.search(r"[.-]min\.(js|css|mjs)$|\.(js|css)\.map$", path) or _is_minified(text):
         raise Unreadable("minified")
     return text
+
+
+def _is_minified(text: str) -> bool:
+    """Long on average, and not merely because ordinary code embeds an image."""
+    if len(text) <= MINIFIED_LINE_CHARS * max(5, text.count("\n") + 1):
+        return False
+    lengths = [len(line) for line in text.split("\n") if line]
+    return sum(length < MINIFIED_LINE_CHARS for length in lengths) < max(3, len(lengths) / 2)
 
 
 def decode(data: bytes) -> str:
