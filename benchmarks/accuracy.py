@@ -20,6 +20,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from live_memory import settings
+from live_memory.answer import citations
 from live_memory.answer.reply import Answer
 from live_memory.compare import consent, facts, table, tasks
 from live_memory.compare.memory import Memory
@@ -88,6 +89,7 @@ def load(path: Path) -> QuestionSet:
 
 def faults(question: Question, answer: str) -> list[str]:
     """A denial must open the answer: an invented function may well be followed by what it does not do."""
+    answer = answer.replace(citations.NAME_MARK, "")  # our own words, which would read as a denial
     if not question.absent:
         return [f"lacks {fact!r}" for fact in facts.missing(question.expect, answer)]
     opening = re.split(r"(?<=[.!?])\s|\n|, which\b|\b(?:if|when|unless)\b", answer.replace("**", "").strip())[0]

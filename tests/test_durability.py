@@ -119,7 +119,7 @@ def test_clean_removes_only_the_stores_of_vanished_checkouts(box):
 
 def test_the_log_and_the_history_are_bounded(local, monkeypatch):
     monkeypatch.setattr("live_memory.logs.MAX_BYTES", 100)
-    monkeypatch.setattr("live_memory.answer.ask.MAX_HISTORY", 2)
+    monkeypatch.setattr("live_memory.answer.record.MAX_HISTORY", 2)
     monkeypatch.setattr("live_memory.memory.ledger.MAX_NOTES", 3)
     local.box.set(log_level="info")
     for _ in range(8):

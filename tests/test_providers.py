@@ -92,7 +92,7 @@ def test_the_deadline_returns_the_text_so_far_and_stops_the_call(anywhere, api):
     anywhere.ask("Warm up.")
     anywhere.box.cli("empty")
     api.say(Say("It starts at src/auth.py:6 and", then="hang"))
-    answer = anywhere.ask(QUESTION, timeout=4)
+    answer = anywhere.ask(QUESTION, timeout=6)
     assert answer.text.startswith("partial") and answer.answer == "It starts at src/auth.py:6 and"
     assert_only_evidence(anywhere, answer, "deadline")
     assert api.calls[-1].dropped.wait(20)

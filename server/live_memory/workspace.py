@@ -8,7 +8,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from live_memory import home, settings, threads
-from live_memory.answer.ask import Ask, Progress
+from live_memory.answer.ask import Progress, ask
+from live_memory.answer.attempt import Attempt
 from live_memory.answer.keep_warm import Clock, KeepWarm
 from live_memory.answer.question import Question
 from live_memory.answer.reply import Answer
@@ -18,6 +19,8 @@ from live_memory.logs import log
 from live_memory.memory import budget, compact, freshness, traffic
 from live_memory.memory.state import State
 from live_memory.memory.sync import open_state
+from live_memory.models import choose
+from live_memory.models.base import Model
 from live_memory.store import Store
 from live_memory.threads import in_thread
 
@@ -65,12 +68,12 @@ class Workspace:
             problem = "The deadline came while the checkout was being listed, or its store is locked. Ask again."
             return Answer(text=f"partial: {problem}", status="partial", problem=problem)
         try:
-            ask = Ask(state, question, progress)
-            answer = await ask.run()
+            attempt = Attempt(state, question, choose.route(state.settings, self.project))
+            answer = await ask(attempt, progress)
         except BaseException:
             threads.start(state.close)
             raise
-        task = asyncio.create_task(self._follow_up(ask, answer))
+        task = asyncio.create_task(self._follow_up(attempt))
         self.background.add(task)
         task.add_done_callback(self.background.discard)
         return answer
@@ -78,30 +81,31 @@ class Workspace:
     def _open(self) -> State:
         return open_state(self.root, self.project)
 
-    async def _follow_up(self, ask: Ask, answer: Answer) -> None:
-        answered = answer.status == "answered"
+    async def _follow_up(self, attempt: Attempt) -> None:
+        # A model that has just failed is neither asked for a summary nor pinged.
+        model = attempt.model if attempt.status == "answered" else None
         try:
             try:
                 await asyncio.sleep(0.02)  # the reply goes out first
-                await self._compact(ask, answered)
-                pinger = None
-                if answered and self._clock and ask.model and ask.prompt:
-                    pinger = KeepWarm(self._open, ask.model, ask.prompt, self._clock)
-                    pinger = pinger if await in_thread(pinger.claim, ask.state, ask.reply) else None
+                await self._compact(attempt, model)
+                if not (model and attempt.prompt and self._clock):
+                    return
+                pinger = KeepWarm(self._open, model, attempt.prompt, self._clock)
+                if not await in_thread(pinger.claim, attempt.state, attempt.reply):
+                    return
             finally:
-                await in_thread(ask.state.close)
-            if pinger and self._clock:
-                if self._pinger:
-                    self._pinger.cancel()
-                self._pinger = asyncio.current_task()
-                await pinger.run(self._clock.now() - (time.monotonic() - ask.question.started))
+                await in_thread(attempt.state.close)  # a thread that missed the deadline may still be using it
+            if self._pinger:
+                self._pinger.cancel()
+            self._pinger = asyncio.current_task()
+            await pinger.run(self._clock.now() - (time.monotonic() - attempt.question.started))
         except Exception:
             log.exception("The work after an answer failed")
 
-    async def _compact(self, ask: Ask, with_model: bool) -> None:
-        sizes = await in_thread(budget.plan, ask.state.store, ask.state.settings, ask.route)
-        if await in_thread(compact.is_due, ask.state, sizes):
+    async def _compact(self, attempt: Attempt, model: Model | None) -> None:
+        sizes = await in_thread(budget.plan, attempt.state.store, attempt.state.settings, attempt.route)
+        if await in_thread(compact.is_due, attempt.state, sizes):
             # Opened afresh, because the guard's rules may have changed while the model was answering.
             with await in_thread(self._open) as state:
                 await in_thread(freshness.supersede, state)
-                await compact.compact(state, sizes, ask.model if with_model else None)
+                await compact.compact(state, sizes, model)
