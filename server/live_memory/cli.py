@@ -1,6 +1,7 @@
 """The `live-memory` command, and the slash commands: arguments in, text out. Each command imports what it needs."""
 
 import argparse
+import gc
 import io
 import json
 import os
@@ -170,6 +171,7 @@ def _index(arguments: Arguments) -> None:
 
 
 def _stats(arguments: Arguments) -> None:
+    gc.disable()  # most of its time goes on imports, where collecting finds nothing
     from live_memory.database import retrying
     from live_memory.memory.sync import open_state
     from live_memory.usage import report, screen
@@ -180,6 +182,7 @@ def _stats(arguments: Arguments) -> None:
 
     found = retrying(gather)
     print(found.model_dump_json(indent=2) if arguments.json else screen.render(found))
+    gc.freeze()  # nor at exit
 
 
 def _config(arguments: Arguments) -> None:

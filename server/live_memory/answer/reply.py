@@ -1,6 +1,5 @@
 """What the agent gets back: the answer or the evidence, the lines that back it, and one closing line."""
 
-import math
 from collections.abc import Sequence
 from typing import Literal
 
@@ -10,6 +9,7 @@ from live_memory.answer.citations import Citation
 from live_memory.memory.anchors import cite
 from live_memory.memory.blocks import Block, numbered
 from live_memory.models.base import Route
+from live_memory.models.prices import dollars
 
 # The reply's budget is in the agent's tokens, for which there is only this estimate.
 BYTES_PER_TOKEN = 4
@@ -79,11 +79,6 @@ def closing(route: Route, model: str, seconds: float, cost: float | None, covera
     else:
         price = dollars(cost) + (" notional (subscription)" if route.subscription else "")
     return f"[live-memory: {model or 'no model'} · {seconds:.1f} s · {price} · {coverage}]"
-
-
-def dollars(amount: float) -> str:
-    """A small cost is never rounded to zero."""
-    return f"${amount:.{max(2, 1 - math.floor(math.log10(amount))) if amount > 0 else 2}f}"
 
 
 def _excerpt(citation: Citation, room: int) -> str:

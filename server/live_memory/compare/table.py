@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from live_memory.answer.reply import dollars
 from live_memory.compare.intervals import Interval
 from live_memory.compare.records import Run
 from live_memory.compare.results import ALL_IN, METRICS, Comparison, Delta, Results, Unit, used_helper
+from live_memory.models.prices import dollars
 
 UNKNOWN = "unknown"
 NAMES = {"with": "With live-memory", "explore": "With Explore on Haiku"}

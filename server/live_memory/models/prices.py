@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import math
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
@@ -35,6 +36,11 @@ def facts(route: Route) -> Facts:
     tiers = getattr(read.model_price.input_mtok, "tiers", ())
     ratio = float(written.total_price / read.total_price - 1) if read.total_price else None
     return Facts(read.model.context_window, min((tier.start for tier in tiers), default=None), ratio)
+
+
+def dollars(amount: float) -> str:
+    """A small cost is never rounded to zero."""
+    return f"${amount:.{max(2, 1 - math.floor(math.log10(amount))) if amount > 0 else 2}f}"
 
 
 def _price(route: Route, model: str, usage: Usage) -> "PriceCalculation | None":

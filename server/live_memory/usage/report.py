@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from live_memory import __version__, home, settings, tool
+from live_memory import __version__, home, settings, threads, tool
 from live_memory.database import REBUILT_KEPT_S
 from live_memory.launcher.processes import SOURCE_DIR
 from live_memory.memory import budget, traffic, window
@@ -85,6 +85,7 @@ class Report(BaseModel):
 
 def report(state: State, recent: bool = False) -> Report:
     store, checkout = state.store, state.checkout
+    ignored = threads.start(list_ignored, checkout.root)
     route = choose.route(state.settings, checkout.project)
     sizes = budget.plan(store, state.settings, route)
     counts = Counter(store.counters())
@@ -92,7 +93,7 @@ def report(state: State, recent: bool = False) -> Report:
     days = Counter((datetime.date.today() - datetime.date.fromtimestamp(at)).days for at, *_ in asks)
     learned = store.rows("SELECT path, at FROM learned")
     indexed = dict(state.index.rows("SELECT path, skipped FROM files"))
-    skipped = _skipped(state, indexed)
+    skipped = _skipped(state, indexed, ignored.result())
     return Report(
         workspace=checkout.root,
         provider=route.provider,
@@ -154,9 +155,9 @@ def problems(state: State, route: Route) -> list[str]:
     return [settings.redact(text) for text in found if text]
 
 
-def _skipped(state: State, indexed: dict[str, str]) -> dict[str, list[str]]:
+def _skipped(state: State, indexed: dict[str, str], ignored: list[str]) -> dict[str, list[str]]:
     checkout = state.checkout
-    reasons = dict.fromkeys(list_ignored(checkout.root), "ignored") | checkout.skipped
+    reasons = dict.fromkeys(ignored, "ignored") | checkout.skipped
     reasons |= {path: reason for path, reason in indexed.items() if reason and path in checkout.files}
     by_reason: dict[str, list[str]] = {}
     for path, reason in sorted(reasons.items()):

@@ -4,7 +4,7 @@ import textwrap
 import time
 from typing import Any
 
-from live_memory.answer.reply import dollars
+from live_memory.models.prices import dollars
 from live_memory.usage.report import CHART_DAYS, Report, Spend
 
 # Claude Code indents a hook's message, and this still fits 80 columns.
