@@ -53,12 +53,7 @@ if __name__ == "__main__":
         clients = []
         print(f"handshake with nothing installed: {seconds(lambda: clients.append(box.mcp())) * 1000:.0f} ms")
         clients[0].close()
-    with sandbox() as box:
-        print(
-            f"/live-memory-stats in an empty repository: {medians(9, stats=lambda: box.slash('stats'))['stats']:.2f} s"
-        )
     with sandbox(folder) as box:
         box.cli("index")
-        print(f"/live-memory-stats: {medians(9, stats=lambda: box.slash('stats'))['stats']:.2f} s")
         for provider in PROVIDERS:
             idle(box, provider)
