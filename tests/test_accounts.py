@@ -239,9 +239,12 @@ def test_a_companion_that_forks_and_hangs_is_gone_afterwards(box, ending):
 
 def test_concurrent_companions_are_capped(box):
     pids = hanging_claude(box)
-    answers = Local(box).ask_together(["password"] * (children.MAX_COMPANIONS + 3), timeout=4)
-    assert all(answer.status == "partial" for answer in answers)
-    assert len(pids()) == 2 * children.MAX_COMPANIONS
+    with box.mcp() as client:
+        for _ in range(children.MAX_COMPANIONS):
+            client.start_ask("password", timeout=200)
+        wait_for(lambda: len(pids()) == 2 * children.MAX_COMPANIONS)
+        assert client.ask("password", timeout=4).startswith("partial")
+        assert len(pids()) == 2 * children.MAX_COMPANIONS
 
 
 def test_a_repository_cannot_cancel_the_users_own_choice_of_provider(subscriber, api):

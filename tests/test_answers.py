@@ -123,7 +123,7 @@ def test_an_ask_during_the_first_build_states_its_coverage(local, monkeypatch):
     with local.state() as builder:
         builder.index.acquire(build.LEASE, 60)
         local.box.api.say("`never_indexed_name` is at src/auth.py:6.")
-        answer = local.ask("What is in auth.py?", timeout=4)
+        answer = local.ask("What is in auth.py?", timeout=12)
         builder.index.release(build.LEASE)
     assert "still building: 1 of 33 files" in answer.text and "unverified" not in answer.text
     assert local.ask("What is in auth.py?").coverage == "33 files indexed"

@@ -3,10 +3,13 @@
 import asyncio
 import random
 import time
+from types import SimpleNamespace
 
 import pytest
 
-from live_memory.answer.keep_warm import MAX_IDLE_S, Clock
+from live_memory.answer.keep_warm import MAX_IDLE_S, Clock, KeepWarm
+from live_memory.memory.budget import plan
+from live_memory.models.base import Reply, Route
 from live_memory.workspace import Workspace
 from tests.support.api import Fail, Say
 from tests.support.billing import blocks_of, text_of
@@ -203,3 +206,11 @@ def test_two_sessions_have_one_pinger(warm, api):
     with warm.environment():
         asyncio.run(two_sessions())
     assert len(pings(api)) == 6
+
+
+def test_no_ping_starts_on_plan_overage(warm):
+    warm.box.set(keep_warm="on")
+    with warm.state() as state:
+        model = SimpleNamespace(route=Route("claude-code", "haiku", "a plan"))
+        pinger = KeepWarm(None, model, SimpleNamespace(budget=plan(state.store, state.settings, model.route)), Clock())
+        assert [pinger.claim(state, Reply(plan={"isUsingOverage": over})) for over in (False, True)] == [True, False]

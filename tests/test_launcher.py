@@ -42,9 +42,9 @@ def test_the_handshake_needs_nothing_installed_and_the_install_holds_no_pipe(box
         assert "still installing" in client.ask("anything", timeout=0.5, error=True)
         (installer,) = wait_for(lambda: installs(box))
     assert is_running(installer), "the install goes on after the session, which saw end of file all the same"
-    os.killpg(os.getpgid(int(installer)), signal.SIGKILL)
 
     fake_uv(box, "true")
+    os.killpg(os.getpgid(int(installer)), signal.SIGKILL)
     assert "check_password" in box.cli("ask", "password").stdout, "an interrupted install is started afresh"
 
 
