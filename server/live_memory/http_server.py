@@ -57,7 +57,8 @@ def serve(port: int, allowed: Sequence[str]) -> None:
         raise Problem(
             f"live-memory is already running at {home.read_text(home.data_path('http-url'))}. Stop that first."
         )
-    token = settings.load().http_token or _generated_token()
+    configured = settings.load().http_token
+    token = configured or _generated_token()
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except (OSError, OverflowError) as error:
@@ -70,7 +71,7 @@ def serve(port: int, allowed: Sequence[str]) -> None:
         transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
         custom_starlette_routes=[Route("/health", _health)],
     )
-    where = "the http_token setting" if settings.load().http_token else home.data_path("http-token")
+    where = "the http_token setting" if configured else home.data_path("http-token")
     print(f"live-memory serves {url}/mcp. The bearer token is in {where}.", file=sys.stderr, flush=True)
     config = uvicorn.Config(Gate(app, token), log_level="warning", timeout_graceful_shutdown=2)
     uvicorn.Server(config).run([listener])

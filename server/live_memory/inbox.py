@@ -23,7 +23,7 @@ def post(root: str, pointers: list[tuple[str, str, int, int]]) -> None:
     """Append (kind, path, start, end) pointers for a checkout."""
     folder = home.create_state_dir(root)
     now = time.time()
-    records = [os.fsencode(f"{now:.6f}\t{kind}\t{start}\t{end}\t{path}") for kind, path, start, end in pointers]
+    records = [_encode(now, *pointer) for pointer in pointers]
     if _append(folder, records) > MAX_BYTES:
         _shrink(folder)
 
@@ -52,6 +52,10 @@ def discard(paths: list[str]) -> None:
             os.unlink(path)
         except FileNotFoundError:
             pass
+
+
+def _encode(at: float, kind: str, path: str, start: int, end: int) -> bytes:
+    return os.fsencode(f"{at:.6f}\t{kind}\t{start}\t{end}\t{path}")
 
 
 def _append(folder: str, records: list[bytes]) -> int:
@@ -90,9 +94,8 @@ def _shrink(folder: str) -> None:
     kept: dict[tuple[object, ...], bytes] = {}
     size = 0
     for record in [*sorted(latest.values(), reverse=True), *newest]:
-        at, kind, path, start, end = record
         if record[1:] not in kept and size < MAX_BYTES * 3 // 4:
-            kept[record[1:]] = os.fsencode(f"{at:.6f}\t{kind}\t{start}\t{end}\t{path}")
+            kept[record[1:]] = _encode(*record)
             size += len(kept[record[1:]]) + 1
     _append(folder, list(kept.values()))
     discard([claimed])

@@ -50,7 +50,9 @@ class Settings(BaseModel):
     default_timeout_s: float = Field(
         tool.DEFAULT_TIMEOUT_S, gt=0, le=tool.MAX_TIMEOUT_S, description="The soft deadline of a question, in seconds"
     )
-    max_answer_tokens: int = Field(1500, ge=1, le=8000, description="The size of a reply, cited lines included")
+    max_answer_tokens: int = Field(
+        1500, ge=1, le=tool.MAX_ANSWER_TOKENS, description="The size of a reply, cited lines included"
+    )
     keep_warm: Literal["auto", "on", "off"] = Field("auto", description="Cache pings: `auto`, `on` or `off`")
     daily_call_limit: int = Field(
         1000, ge=0, description="Model calls a day for each checkout. Past it, replies are evidence only"

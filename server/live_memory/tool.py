@@ -10,6 +10,8 @@ DEFAULT_TIMEOUT_S = 60
 MAX_TIMEOUT_S = 300
 # Room for a long pasted traceback.
 MAX_QUESTION_CHARS = 20_000
+# The largest reply stays below the size at which Claude Code moves a result to a file.
+MAX_ANSWER_TOKENS = 8000
 
 # How the launcher tells the server when a call arrived, since installing and starting count against the deadline.
 RECEIVED_AT = "live-memory/received-at"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from live_memory.index.search import Hit, named_files, search
-from live_memory.memory import blocks, ledger, observe, window
+from live_memory.memory import blocks, ledger, observe
 from live_memory.memory.anchors import Span, is_held
 from live_memory.memory.blocks import Block, Kind
 from live_memory.memory.budget import Budget, Scale
@@ -40,9 +40,9 @@ def find(state: State, query: str, limit: int = HITS, recent: Sequence[str] | No
     return Leads(named_files(query, files), [hit for hit in hits if hit.path in files])
 
 
-def last_edits(state: State) -> list[Block]:
+def last_edits(present: Sequence[Block]) -> list[Block]:
     """The definitions that the agent changed last, the latest first."""
-    edited = [block for block in window.load(state.store) if block.kind is Kind.EDITED and not block.stale]
+    edited = [block for block in present if block.kind is Kind.EDITED and not block.stale]
     return [block for block in reversed(edited) if block.batch == edited[-1].batch][:4]
 
 

@@ -59,7 +59,7 @@ def prepare(state: State, question: Question, route: Route, leads: Leads, covera
         learn.absorb(state, budget, superseded, leads.paths)
         learn.mark_named(state, leads.named)  # and those that have just entered
         present, sent = window.load(store), store.get("sent", {})
-    edits = evidence.last_edits(state)
+    edits = evidence.last_edits(present)
     if query := evidence.follow_up(question.text, edits):
         leads = evidence.find(state, query)
     notes = evidence.notes(state, question.text, budget, present)

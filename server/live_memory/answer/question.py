@@ -10,9 +10,6 @@ from live_memory import masking, tool
 from live_memory.home import Problem
 from live_memory.settings import Settings
 
-# The largest reply stays below the size at which Claude Code moves a result to a file.
-MAX_ANSWER_TOKENS = 8000
-
 
 @dataclass(frozen=True)
 class Question:
@@ -33,7 +30,7 @@ class Question:
             )
         return cls(
             masking.mask(text.encode(errors="replace").decode().replace("\0", " ").strip()),
-            math.ceil(_number(arguments, "max_answer_tokens", settings.max_answer_tokens, MAX_ANSWER_TOKENS)),
+            math.ceil(_number(arguments, "max_answer_tokens", settings.max_answer_tokens, tool.MAX_ANSWER_TOKENS)),
             _number(arguments, "timeout", settings.default_timeout_s, tool.MAX_TIMEOUT_S),
             time.monotonic() - waited_s,
         )

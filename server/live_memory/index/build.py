@@ -3,7 +3,7 @@
 import sys
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -85,12 +85,11 @@ class Index(Database):
 
     def vanished(self, checkout: Checkout) -> dict[str, str]:
         """The indexed paths that are no longer listed, with their stamps."""
-        paths = [path for (path,) in self.rows("SELECT path FROM files") if path not in checkout.files]
-        return dict(row for path in paths for row in self.rows("SELECT path, stamp FROM files WHERE path = ?", path))
+        return {path: stamp for path, stamp in self.stamps().items() if path not in checkout.files}
 
-    def purge(self, checkout: Checkout) -> None:
+    def purge(self, checkout: Checkout, vanished: Iterable[str]) -> None:
         """Erase the files that the guard now refuses."""
-        if refused := [path for path in self.vanished(checkout) if checkout.refusal(path)]:
+        if refused := [path for path in vanished if checkout.refusal(path)]:
             with self.write() as sql:
                 for path in refused:
                     tables.remove(sql, path)

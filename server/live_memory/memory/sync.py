@@ -17,11 +17,12 @@ def _open(root: str, project: str) -> State:
     log.setLevel(chosen.log_level.upper())
     state = State.open(root, project, chosen)
     try:
-        state.checkout.trace(state.index.vanished(state.checkout))
+        vanished = state.index.vanished(state.checkout)
+        state.checkout.trace(vanished)
         observe.drain(state)
         freshness.purge(state)
         state.store.scrub()
-        state.index.purge(state.checkout)
+        state.index.purge(state.checkout, vanished)
         observe.publish(state)
     except BaseException:
         state.close()

@@ -25,7 +25,7 @@ def route(settings: Settings, project: str) -> Route:
     """Where a question would go, found without a subprocess or the keyring."""
     provider = settings.provider
     if provider == "auto":
-        has_key = _is_anthropic(settings.api_key) or keys.was_saved(keys.name_for(settings.base_url or ANTHROPIC_URL))
+        has_key = _is_anthropic(settings.api_key) or _has_saved_key(settings)
         provider = "anthropic" if has_key else "claude-code" if find_claude(project) else "none"
     if provider == "anthropic":
         return _anthropic_route(settings)
@@ -109,11 +109,15 @@ def _claude_route(settings: Settings, signed_in: sign_in.SignIn) -> Route:
 def _anthropic_route(settings: Settings) -> Route:
     """A key given to live-memory does not follow the session's ANTHROPIC_BASE_URL to another machine."""
     inherited = os.environ.get("ANTHROPIC_BASE_URL", "")
-    own_key = settings.api_key or keys.was_saved(keys.name_for(settings.base_url or ANTHROPIC_URL))
+    own_key = settings.api_key or _has_saved_key(settings)
     follows = (is_loopback(inherited) and settings.api_key) or (not own_key and _session_key())
     url = settings.base_url or (inherited if follows else "") or ANTHROPIC_URL
     model = HAIKU if settings.model in ("", "haiku") else settings.model
     return Route("anthropic", model, f"your API key at {host_of(url)}", url)
+
+
+def _has_saved_key(settings: Settings) -> bool:
+    return keys.was_saved(keys.name_for(settings.base_url or ANTHROPIC_URL))
 
 
 def _session_key() -> str:
