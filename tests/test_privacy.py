@@ -9,6 +9,7 @@ import pytest
 
 from live_memory import claude_settings
 from live_memory.masking import mask
+from live_memory.repo.checkout import Checkout
 from tests.support.api import Say
 from tests.support.local import Local
 from tests.support.sandbox import wait_for
@@ -215,6 +216,17 @@ def test_a_file_that_is_moved_out_of_reach_is_purged(local, target):
     assert CANARY in local.prompt("What is the plan?")
     path.replace(box.write(target, ""))
     assert CANARY not in local.prompt("Anything?") and CANARY.encode() not in box.stored_bytes()
+
+
+def test_a_moved_file_stays_refused_when_a_new_file_causes_another_listing(box):
+    box.write(".gitignore", "private/\n")
+    with Local(box).environment():
+        stamp = Checkout(str(box.repo), str(box.repo)).files["README.md"]
+        (box.repo / "README.md").replace(box.write("private/README.md", ""))
+        checkout = Checkout(str(box.repo), str(box.repo))
+        checkout.trace({"README.md": stamp})
+        box.write("new.py", "x = 1\n")
+        assert checkout.allows("new.py") and checkout.refusal("README.md")
 
 
 def test_an_ignored_repository_inside_the_project_is_out_of_reach(box):

@@ -52,6 +52,7 @@ class Checkout:
         self.skipped: dict[str, str] = {}  # the others, with the reason
         self._sources: dict[str, Source] = {}
         self._rescans = 0
+        self._moved: dict[str, str] = {}  # apart from `skipped`, which a new listing replaces
         self._scan()
 
     def resolve(self, name: str) -> str:
@@ -79,7 +80,7 @@ class Checkout:
         """Why the guard forbids a path, present or not; empty if it does not."""
         if self.allows(path):
             return ""
-        reason = self._guard.refusal(path) or self.skipped.get(path, "")
+        reason = self._guard.refusal(path) or self.skipped.get(path) or self._moved.get(path, "")
         if not reason and os.path.isfile(os.path.join(self.root, path)):
             return "ignored"
         return "" if reason in _HARMLESS else reason
@@ -131,7 +132,7 @@ class Checkout:
         for place in (*places, *(folder + tail for folder in folders for tail in tails)):
             with contextlib.suppress(OSError):
                 found.add(_identity(_stamp(os.lstat(f"{self.root}/{place}"))))
-        self.skipped |= {path: "moved out of reach" for path, stamp in vanished.items() if _identity(stamp) in found}
+        self._moved = {path: "moved out of reach" for path, stamp in vanished.items() if _identity(stamp) in found}
 
     def stamp(self, path: str) -> str:
         """As it is now; empty for a path that is gone or not allowed."""
