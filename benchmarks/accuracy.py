@@ -19,13 +19,13 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from live_memory import settings
 from live_memory.answer import citations
 from live_memory.answer.reply import Answer
+from live_memory.boot.home import Problem
 from live_memory.compare import consent, facts, table, tasks
 from live_memory.compare.memory import Memory
 from live_memory.compare.records import Record, total
-from live_memory.home import Problem
+from live_memory.core import settings
 from live_memory.models import choose
 
 QUESTIONS = Path(__file__).with_name("accuracy_questions.toml")
@@ -92,22 +92,43 @@ def faults(question: Question, answer: str) -> list[str]:
     answer = answer.replace(citations.NAME_MARK, "")  # our own words, which would read as a denial
     if not question.absent:
         return [f"lacks {fact!r}" for fact in facts.missing(question.expect, answer)]
-    opening = re.split(r"(?<=[.!?])\s|\n|, which\b|\b(?:if|when|unless)\b", answer.replace("**", "").strip())[0]
+    opening = re.split(
+        r"(?<=[.!?])\s|\n|, which\b|\b(?:if|when|unless)\b", answer.replace("**", "").strip()
+    )[0]
     return [] if _DENIAL.search(opening) else ["does not say that there is no such thing"]
 
 
 def fetch(questions: QuestionSet, folder: Path) -> Path:
     """Through pip, so that the user's own index applies. It checks the hash before it opens the archive."""
     if not (questions.requirement and questions.sha256):
-        raise Problem("These questions name no `requirement` and `sha256` to download. Give --source.")
+        raise Problem(
+            "These questions name no `requirement` and `sha256` to download. Give --source."
+        )
     folder.mkdir()
     (folder / "pin.txt").write_text(f"{questions.requirement} --hash=sha256:{questions.sha256}\n")
-    python = getattr(sys, "_base_executable", sys.executable)  # an environment made by uv has no pip
+    python = getattr(
+        sys, "_base_executable", sys.executable
+    )  # an environment made by uv has no pip
     name = questions.requirement.partition("=")[0]
-    command = [python, "-m", "pip", "download", "--quiet", "--no-deps", "--no-binary", name, "-r", "pin.txt"]
-    done = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", errors="replace")
+    command = [
+        python,
+        "-m",
+        "pip",
+        "download",
+        "--quiet",
+        "--no-deps",
+        "--no-binary",
+        name,
+        "-r",
+        "pin.txt",
+    ]
+    done = subprocess.run(
+        command, cwd=folder, capture_output=True, encoding="utf-8", errors="replace"
+    )
     if done.returncode:
-        raise Problem(f"{done.stderr.strip()}\npip could not fetch {name}. Unpack its sdist, and give --source.")
+        raise Problem(
+            f"{done.stderr.strip()}\npip could not fetch {name}. Unpack its sdist, and give --source."
+        )
     with tarfile.open(next(folder.glob("*.tar.gz"))) as archive:
         archive.extractall(folder / "unpacked", filter="data")
     return next((folder / "unpacked").iterdir())
@@ -118,8 +139,12 @@ def verify(questions: QuestionSet, root: Path) -> None:
     for question in questions.question:
         place = root / question.path
         files = [file for file in (place, *place.rglob("*")) if file.is_file()]
-        text = " ".join(word for file in files for word in file.read_text("utf-8", "replace").split())
-        wrong = [f"lacks {proof!r}" for proof in question.proof if " ".join(proof.split()) not in text]
+        text = " ".join(
+            word for file in files for word in file.read_text("utf-8", "replace").split()
+        )
+        wrong = [
+            f"lacks {proof!r}" for proof in question.proof if " ".join(proof.split()) not in text
+        ]
         if question.absent and (found := re.search(question.absent, text, re.IGNORECASE)):
             wrong = [f"does mention {found[0]!r}"]
         if wrong or not files:
@@ -130,13 +155,21 @@ def verify(questions: QuestionSet, root: Path) -> None:
             )
 
 
-def attempt(question: Question, repeat: int, root: Path, indexed: Memory, timeout_s: float) -> Attempt:
+def attempt(
+    question: Question, repeat: int, root: Path, indexed: Memory, timeout_s: float
+) -> Attempt:
     """With a copy of the index and nothing else, so that no earlier answer can be seen."""
     memory = Memory(indexed.folder.with_name("data"))
     shutil.rmtree(memory.folder, ignore_errors=True)
     shutil.copytree(indexed.folder, memory.folder)
-    reply = Answer.model_validate_json(memory.cli(root, "ask", "--json", f"--timeout={timeout_s}", "--", question.text))
-    wrong = faults(question, reply.answer) if reply.status == "answered" else [f"no full answer: {reply.problem}"]
+    reply = Answer.model_validate_json(
+        memory.cli(root, "ask", "--json", f"--timeout={timeout_s}", "--", question.text)
+    )
+    wrong = (
+        faults(question, reply.answer)
+        if reply.status == "answered"
+        else [f"no full answer: {reply.problem}"]
+    )
     return Attempt(
         question=question.name,
         repeat=repeat,
@@ -148,17 +181,30 @@ def attempt(question: Question, repeat: int, root: Path, indexed: Memory, timeou
     )
 
 
-def ask_all(questions: QuestionSet, root: Path, indexed: Memory, given: argparse.Namespace, done: list[Attempt]) -> str:
+def ask_all(
+    questions: QuestionSet,
+    root: Path,
+    indexed: Memory,
+    given: argparse.Namespace,
+    done: list[Attempt],
+) -> str:
     """Returns why it stopped early."""
-    schedule = [(question, repeat + 1) for repeat in range(given.repeats) for question in questions.question]
+    schedule = [
+        (question, repeat + 1) for repeat in range(given.repeats) for question in questions.question
+    ]
     for question, repeat in schedule:
         if sum(earlier.reply.cost_usd or 0 for earlier in done) >= given.max_usd:
             return f"the spending cap of ${given.max_usd:g} was reached"
-        if sum(earlier.reply.status == "evidence" for earlier in done[-MAX_FAILURES:]) == MAX_FAILURES:
+        if (
+            sum(earlier.reply.status == "evidence" for earlier in done[-MAX_FAILURES:])
+            == MAX_FAILURES
+        ):
             return f"the model failed {MAX_FAILURES} times in a row: {done[-1].reply.problem.rstrip('.')}"
         done.append(attempt(question, repeat, root, indexed, given.timeout))
         outcome = "; ".join(done[-1].faults) or "correct"
-        print(f"[{len(done)}/{len(schedule)}] {question.name}: {outcome}", file=sys.stderr, flush=True)
+        print(
+            f"[{len(done)}/{len(schedule)}] {question.name}: {outcome}", file=sys.stderr, flush=True
+        )
     return ""
 
 
@@ -171,8 +217,12 @@ def render(scores: Scores) -> str:
     def share(marks: list[bool]) -> str:
         return f"{sum(marks)} of {len(marks)} ({sum(marks) / len(marks):.0%})" if marks else "-"
 
-    by_question = {a.question: [b.correct for b in attempts if b.question == a.question] for a in attempts}
-    repeats = [[a.correct for a in attempts if a.repeat == n] for n in sorted({a.repeat for a in attempts})]
+    by_question = {
+        a.question: [b.correct for b in attempts if b.question == a.question] for a in attempts
+    }
+    repeats = [
+        [a.correct for a in attempts if a.repeat == n] for n in sorted({a.repeat for a in attempts})
+    ]
     costs = [a.reply.cost_usd for a in attempts if a.reply.model]
     rows: list[tuple[str, ...]] = [
         ("Correct", share([a.correct for a in attempts])),
@@ -180,15 +230,25 @@ def render(scores: Scores) -> str:
         ("  things that do not exist", share([a.correct for a in attempts if a.about_absent])),
         ("  by repeat", ", ".join(f"{sum(marks)}/{len(marks)}" for marks in repeats)),
         ("Correct in every repeat", share([all(marks) for marks in by_question.values()])),
-        ("Cites the file with the proof", share([a.cites_proof for a in attempts if not a.about_absent])),
+        (
+            "Cites the file with the proof",
+            share([a.cites_proof for a in attempts if not a.about_absent]),
+        ),
         ("Has an unverified citation or name", share([bool(a.reply.unverified) for a in attempts])),
         ("No full answer", share([a.reply.status != "answered" for a in attempts])),
-        ("Median time", table.show(statistics.median(a.reply.seconds for a in attempts), "seconds")),
+        (
+            "Median time",
+            table.show(statistics.median(a.reply.seconds for a in attempts), "seconds"),
+        ),
         ("Total cost at list prices", table.show(total(costs) if costs else None, "usd")),
     ]
-    text = table.layout(table.Section(f"{scores.model} through {scores.provider}", ("Measure", "result"), rows, 1))
+    text = table.layout(
+        table.Section(f"{scores.model} through {scores.provider}", ("Measure", "result"), rows, 1)
+    )
     misses = [f"{a.question} #{a.repeat}: {'; '.join(a.faults)}" for a in attempts if a.faults]
-    return stopped * bool(scores.stopped) + text + "\n\nIncorrect\n" * bool(misses) + "\n".join(misses)
+    return (
+        stopped * bool(scores.stopped) + text + "\n\nIncorrect\n" * bool(misses) + "\n".join(misses)
+    )
 
 
 def benchmark(given: argparse.Namespace, scratch: Path) -> int:
@@ -208,9 +268,14 @@ def benchmark(given: argparse.Namespace, scratch: Path) -> int:
     for name in ("provider", "model", "base_url"):
         if value := getattr(given, name):
             os.environ[f"LIVE_MEMORY_{name.upper()}"] = value
-    route, planned = choose.route(settings.load(), str(root)), given.repeats * len(questions.question)
+    route, planned = (
+        choose.route(settings.load(), str(root)),
+        given.repeats * len(questions.question),
+    )
     if route.provider == "none":
-        raise Problem("The provider is `none`, so there is no model to score. Give --provider, or see `doctor`.")
+        raise Problem(
+            "The provider is `none`, so there is no model to score. Give --provider, or see `doctor`."
+        )
     consent.require(
         f"{planned} questions to {route.model} through {route.provider}, paid by {route.payer}. "
         f"Spending cap: ${given.max_usd:g}, if the model's price is known.",
@@ -224,21 +289,36 @@ def benchmark(given: argparse.Namespace, scratch: Path) -> int:
     except (KeyboardInterrupt, Problem) as error:
         stopped = str(error).rstrip(".") or "it was interrupted"
     model = next((a.reply.model for a in attempts if a.reply.model), route.model)
-    scores = Scores(provider=route.provider, model=model, planned=planned, stopped=stopped, attempts=attempts)
+    scores = Scores(
+        provider=route.provider, model=model, planned=planned, stopped=stopped, attempts=attempts
+    )
     print(scores.model_dump_json(indent=2) if given.json else render(scores))
     return int(bool(stopped))
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     add = parser.add_argument
-    add("--source", metavar="FOLDER", type=Path, help="the unpacked code (default: download it with pip)")
+    add(
+        "--source",
+        metavar="FOLDER",
+        type=Path,
+        help="the unpacked code (default: download it with pip)",
+    )
     add("--questions", metavar="FILE", type=Path, default=QUESTIONS, help="your own questions")
     add("--repeats", metavar="N", type=int, default=3, help="default 3")
     for name in ("provider", "model", "base-url"):
         add(f"--{name}", help="overrides the live-memory setting")
     add("--timeout", metavar="S", type=float, default=60, help="for each question (default 60)")
-    add("--max-usd", metavar="USD", type=float, default=2, help="stop once this much is spent (default 2)")
+    add(
+        "--max-usd",
+        metavar="USD",
+        type=float,
+        default=2,
+        help="stop once this much is spent (default 2)",
+    )
     add("--yes", action="store_true", help="do not ask before spending")
     add("--verify", action="store_true", help="only check the questions against the code")
     add("--json", action="store_true", help="print every answer and its grade as JSON")

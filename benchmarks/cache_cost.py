@@ -15,24 +15,34 @@ SEEDS = (1, 2, 3)
 
 
 def is_whole(box, prompt, path):
-    return {line for line in (box.repo / path).read_text().split("\n") if line.strip()} <= code_in(prompt)[path].keys()
+    return {line for line in (box.repo / path).read_text().split("\n") if line.strip()} <= code_in(
+        prompt
+    )[path].keys()
 
 
 def run(box, seed):
     local, api = Local(box), box.api
-    sized = [p for p in sorted(box.repo.glob("django/**/*.py")) if 3000 <= p.stat().st_size <= 12_000]
-    files = [path.relative_to(box.repo).as_posix() for path in random.Random(seed).sample(sized, 50)]
+    sized = [
+        p for p in sorted(box.repo.glob("django/**/*.py")) if 3000 <= p.stat().st_size <= 12_000
+    ]
+    files = [
+        path.relative_to(box.repo).as_posix() for path in random.Random(seed).sample(sized, 50)
+    ]
     for path in files[:30]:
         local.saw(path)
     shown = 0
     for turn, (asked, read) in enumerate(zip(files[:20], files[30:], strict=True), 1):
         if turn % 4 == 0:
             box.write(
-                asked, f"# Edited in turn {turn}.\n# All lines below have moved.\n{(box.repo / asked).read_text()}"
+                asked,
+                f"# Edited in turn {turn}.\n# All lines below have moved.\n{(box.repo / asked).read_text()}",
             )
             local.saw(asked, 1, 2, "edit")
         local.saw(read)
-        answer = Say(f"It defines the parts that its callers need, and checks their arguments ({asked}:10-20). " * 4)
+        answer = Say(
+            f"It defines the parts that its callers need, and checks their arguments ({asked}:10-20). "
+            * 4
+        )
         api.script = lambda call, answer=answer: summary(call) if call.from_summarizer else answer
         prompt = local.prompt(f"What does {asked} do, and what does it define?")
         shown += is_whole(box, prompt, asked) and is_whole(box, prompt, read)

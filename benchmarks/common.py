@@ -15,7 +15,9 @@ from tests.support.sandbox import Sandbox
 
 
 def paths(doc, *names):
-    parser = argparse.ArgumentParser(description=doc, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=doc, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     for name in names:
         parser.add_argument(name, type=Path)
     arguments = parser.parse_args()
@@ -30,7 +32,9 @@ def sandbox(codebase=None, copies=1):
         box.set(daily_call_limit=100_000, keep_warm="off")
         box.git("config", "gc.auto", "0")
         for number in range(copies if codebase else 0):
-            shutil.copytree(codebase, box.repo / (f"copy{number}" if copies > 1 else ""), dirs_exist_ok=True)
+            shutil.copytree(
+                codebase, box.repo / (f"copy{number}" if copies > 1 else ""), dirs_exist_ok=True
+            )
         box.commit()
         yield box
 

@@ -18,12 +18,17 @@ TURNS = 60
 def without_classes():
     return [
         patch.object(draft.Draft, "_classed", lambda self, wanted: []),
-        patch.object(draft, "leaving_order", lambda block, turn: (block.used >= turn, block.id)),  # oldest first
+        patch.object(
+            draft, "leaving_order", lambda block, turn: (block.used >= turn, block.id)
+        ),  # oldest first
     ]
 
 
 ARMS = {
-    "summarize only": lambda: [*without_classes(), patch.object(draft.Draft, "lossless", lambda self: None)],
+    "summarize only": lambda: [
+        *without_classes(),
+        patch.object(draft.Draft, "lossless", lambda self: None),
+    ],
     "plus lossless": without_classes,
     "plus reference classes": list,
 }
@@ -41,11 +46,21 @@ if __name__ == "__main__":
                 stats = Local(box).stats()
                 needs[arm] += results
                 totals[arm].update(turns=len(turns), billed=billed, compactions=stats.compactions)
-                totals[arm].update(summaries=stats.compaction["summarizer_calls"], **stats.compaction["triggers"])
-                totals[arm].update({name: step["tokens_removed"] for name, step in stats.compaction["steps"].items()})
+                totals[arm].update(
+                    summaries=stats.compaction["summarizer_calls"], **stats.compaction["triggers"]
+                )
+                totals[arm].update(
+                    {
+                        name: step["tokens_removed"]
+                        for name, step in stats.compaction["steps"].items()
+                    }
+                )
     for arm, total in totals.items():
         later = [kept for kind, kept, _ in needs[arm] if kind == "return"]
         any_read = [kept for kind, kept, _ in needs[arm] if kind != "new"]
-        print(f"{arm}: still in the window: {workload.share(later)} of {len(later)} needs of later turns, ", end="")
+        print(
+            f"{arm}: still in the window: {workload.share(later)} of {len(later)} needs of later turns, ",
+            end="",
+        )
         print(f"{workload.share(any_read)} of all {len(any_read)} that had been read")
         print("   ", ", ".join(f"{name} {value:,.0f}" for name, value in total.items()))

@@ -7,7 +7,7 @@ import sys
 from collections import Counter
 
 from benchmarks.common import paths
-from live_memory.masking import mask
+from live_memory.repo.masking import mask
 from live_memory.repo.text import Unreadable, to_text
 
 if __name__ == "__main__":
@@ -18,8 +18,14 @@ if __name__ == "__main__":
             text = to_text(path.name, path.read_bytes())
         except (Unreadable, OSError):
             continue
-        changed = [(old, new) for old, new in zip(text.split("\n"), mask(text).split("\n"), strict=True) if old != new]
-        count.update(files=1, lines=text.count("\n"), masked_files=bool(changed), masked_lines=len(changed))
+        changed = [
+            (old, new)
+            for old, new in zip(text.split("\n"), mask(text).split("\n"), strict=True)
+            if old != new
+        ]
+        count.update(
+            files=1, lines=text.count("\n"), masked_files=bool(changed), masked_lines=len(changed)
+        )
         count.update(
             outside_tests_and_docs=len(changed)
             * (not any("test" in p or p == "docs" for p in path.relative_to(folder).parts[2:]))

@@ -21,8 +21,12 @@ def start_up(codebase):
         plain.use("auto")
         box.use("auto").install_plugin()
         box.cli("index")
-        times = medians(30, without=lambda: plain.claude("-p", "Hi"), with_=lambda: box.claude("-p", "Hi"))
-        print(f"claude -p: {times['without'] * 1000:.0f} ms, and {(times['with_'] - times['without']) * 1000:+.0f} ms")
+        times = medians(
+            30, without=lambda: plain.claude("-p", "Hi"), with_=lambda: box.claude("-p", "Hi")
+        )
+        print(
+            f"claude -p: {times['without'] * 1000:.0f} ms, and {(times['with_'] - times['without']) * 1000:+.0f} ms"
+        )
 
 
 def idle(box, provider):
@@ -40,8 +44,13 @@ def idle(box, provider):
             f"from {left:.0f} s later; {cpu_ticks(launcher) - ticks} CPU ticks in 10 idle seconds"
         )
         box.api.say(Say("It hangs", then="hang"))
-        late = [seconds(lambda: client.ask("Where are sessions signed?", timeout=4)) - 4 for _ in range(5)]
-        print(f"{provider}: with a hanging model, the reply came at most {max(late):.2f} s after the deadline")
+        late = [
+            seconds(lambda: client.ask("Where are sessions signed?", timeout=4)) - 4
+            for _ in range(5)
+        ]
+        print(
+            f"{provider}: with a hanging model, the reply came at most {max(late):.2f} s after the deadline"
+        )
 
 
 if __name__ == "__main__":
@@ -51,7 +60,9 @@ if __name__ == "__main__":
         box.set(python=None)
         box.write(box.bin / "uv", "#!/bin/sh\nsleep 1; exit 1\n").chmod(0o755)
         clients = []
-        print(f"handshake with nothing installed: {seconds(lambda: clients.append(box.mcp())) * 1000:.0f} ms")
+        print(
+            f"handshake with nothing installed: {seconds(lambda: clients.append(box.mcp())) * 1000:.0f} ms"
+        )
         clients[0].close()
     with sandbox(folder) as box:
         box.cli("index")

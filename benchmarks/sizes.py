@@ -16,7 +16,14 @@ from live_memory.models import choose
 
 TURNS = 40
 CONTEXT = 240_000
-SIZES = [(8, 8), (16, 8), (32, 8), (64, 8), (32, 4), (32, 16)]  # window and evidence, in thousands of tokens
+SIZES = [
+    (8, 8),
+    (16, 8),
+    (32, 8),
+    (64, 8),
+    (32, 4),
+    (32, 16),
+]  # window and evidence, in thousands of tokens
 
 
 class Calendar:
@@ -40,17 +47,27 @@ if __name__ == "__main__":
             for window, evidence in SIZES:
                 calendar = Calendar()
                 with (
-                    patch.multiple(budget, WINDOW_SHARE=window * 1000 / CONTEXT, EVIDENCE_TOKENS=evidence * 1000),
-                    patch.object(choose, "_anthropic_route", lambda s: replace(route(s), cache_ttl_s=3600)),
+                    patch.multiple(
+                        budget,
+                        WINDOW_SHARE=window * 1000 / CONTEXT,
+                        EVIDENCE_TOKENS=evidence * 1000,
+                    ),
+                    patch.object(
+                        choose, "_anthropic_route", lambda s: replace(route(s), cache_ttl_s=3600)
+                    ),
                     patch("time.time", calendar.now),
                 ):
                     bill, results = workload.replay(box, turns, calendar.before)
                 billed[window, evidence] += bill
                 needs[window, evidence] += results
-    print(f"{asked} questions; needs by kind: {dict(Counter(kind for kind, _, _ in needs[SIZES[0]]))}")
+    print(
+        f"{asked} questions; needs by kind: {dict(Counter(kind for kind, _, _ in needs[SIZES[0]]))}"
+    )
     for (window, evidence), results in needs.items():
         kinds = ("new", "read", "follow-up", "return")
-        by_kind = ", ".join(f"{k} {workload.share(shown for kind, _, shown in results if kind == k)}" for k in kinds)
+        by_kind = ", ".join(
+            f"{k} {workload.share(shown for kind, _, shown in results if kind == k)}" for k in kinds
+        )
         print(
             f"window {window}K, evidence {evidence}K: {billed[window, evidence] / asked:,.0f} a question; "
             f"shown {workload.share(shown for _, _, shown in results)} ({by_kind})"

@@ -29,7 +29,11 @@ def peak_of_index(box):
     """Seconds and peak memory of `live-memory index`."""
     code = "import resource as r, subprocess, sys; subprocess.run(sys.argv[1:]); print(r.getrusage(-1).ru_maxrss)"
     output = []
-    took = seconds(lambda: output.append(box.run("python3", "-c", code, *box.launcher, "index", timeout=1800).stdout))
+    took = seconds(
+        lambda: output.append(
+            box.run("python3", "-c", code, *box.launcher, "index", timeout=1800).stdout
+        )
+    )
     return took, int(output[0].split()[-1]) / 1024
 
 
@@ -45,15 +49,26 @@ def measure(codebase, copies):
         runs = []
         for _ in range(3 if copies == 1 else 1):  # each against the greps just before and after it
             shutil.rmtree(box.data, ignore_errors=True)
-            before, (indexing, peak), after = medians(5, grep=grep), peak_of_index(box), medians(5, grep=grep)
+            before, (indexing, peak), after = (
+                medians(5, grep=grep),
+                peak_of_index(box),
+                medians(5, grep=grep),
+            )
             runs.append((2 * indexing / (before["grep"] + after["grep"]), indexing, peak))
         ratio, indexing, peak = statistics.median_low(runs)
         size = sum(path.stat().st_size for path in box.data.glob("checkouts/*/*.db")) / 1e6
         with box.mcp() as client:
             for _ in range(8):
                 client.ask(next(questions))
-            times = medians(15, grep=grep, ask=lambda: client.ask(next(questions)), stats=lambda: box.slash("stats"))
-        print(f"  first index: {indexing:.1f} s, {ratio:.0f} times grep; largest process {peak:.0f} MB")
+            times = medians(
+                15,
+                grep=grep,
+                ask=lambda: client.ask(next(questions)),
+                stats=lambda: box.slash("stats"),
+            )
+        print(
+            f"  first index: {indexing:.1f} s, {ratio:.0f} times grep; largest process {peak:.0f} MB"
+        )
         print(f"  store: {size:.0f} MB")
         for name, median in times.items():
             print(f"  {name}: {median * 1000:.0f} ms, {median / times['grep']:.1f} times grep")
@@ -62,7 +77,9 @@ def measure(codebase, copies):
         with box.mcp() as client:
             replies = []
             took = seconds(lambda: replies.append(client.ask(QUESTIONS[0], timeout=20)))
-            print(f"  ask during the first build, 20 s deadline: {took:.1f} s, {replies[0].splitlines()[-1]}")
+            print(
+                f"  ask during the first build, 20 s deadline: {took:.1f} s, {replies[0].splitlines()[-1]}"
+            )
             print(f"  server's peak meanwhile: {megabytes(client.server_pid(), 'VmHWM'):.0f} MB")
         box.run("pkill", "-f", f"indexer.*{box.folder}", check=False)
         time.sleep(1)

@@ -15,7 +15,11 @@ from tests.support.api import Say
 from tests.support.billing import equivalents
 from tests.support.local import Local
 
-FOLLOW_UPS = ("What calls the function I just changed?", "Could that break anything?", "Is there a simpler way?")
+FOLLOW_UPS = (
+    "What calls the function I just changed?",
+    "Could that break anything?",
+    "Is there a simpler way?",
+)
 
 
 @dataclass
@@ -30,17 +34,28 @@ class Turn:
 
 def codebases(corpora_dir, retrieval_dir):
     """Each codebase that has SWE-QA questions, as (name, folder, questions)."""
-    questions = [json.loads(line) for line in (retrieval_dir / "dev" / "questions.jsonl").read_text().splitlines()]
+    questions = [
+        json.loads(line)
+        for line in (retrieval_dir / "dev" / "questions.jsonl").read_text().splitlines()
+    ]
     questions = [question for question in questions if question["source"] == "swe-qa"]
     for corpus in json.loads((retrieval_dir / "dev" / "corpora.json").read_text()):
-        own = [q for q in questions if q["corpus"] == corpus["name"] and any("start_line" in g for g in q["gold"])]
+        own = [
+            q
+            for q in questions
+            if q["corpus"] == corpus["name"] and any("start_line" in g for g in q["gold"])
+        ]
         if own:
             yield corpus["name"], corpora_dir / corpus["name"] / corpus["root"], own
 
 
 def session(root, questions, length):
     dice, turns, done = random.Random(1), [], []
-    others = [p.relative_to(root).as_posix() for p in sorted(root.rglob("*.py")) if 3000 < p.stat().st_size < 12_000]
+    others = [
+        p.relative_to(root).as_posix()
+        for p in sorted(root.rglob("*.py"))
+        if 3000 < p.stat().st_size < 12_000
+    ]
     for task in dice.sample(questions, len(questions)):
         gold, first = [g for g in task["gold"] if "start_line" in g][:4], len(turns)
         if dice.random() < 0.5:
@@ -48,7 +63,11 @@ def session(root, questions, length):
         reads = [(dice.choice(others), 1, 0)]
         for g in gold:
             whole = dice.random() > 0.57 and (root / g["path"]).stat().st_size < 25_000
-            reads.append((g["path"], 1, 0) if whole else (g["path"], max(1, g["start_line"] - 15), g["end_line"] + 15))
+            reads.append(
+                (g["path"], 1, 0)
+                if whole
+                else (g["path"], max(1, g["start_line"] - 15), g["end_line"] + 15)
+            )
         turns.append(Turn(task["question"], gold, "read", reads))
         if dice.random() < 0.5:
             edited = dice.choice(gold)
@@ -79,10 +98,14 @@ def replay(box, turns, before_turn=lambda turn: None):
             lines[turn.edit["end_line"] - 1] += f"  # changed in turn {number}"
             box.write(turn.edit["path"], "\n".join(lines))
             local.saw(turn.edit["path"], turn.edit["end_line"], turn.edit["end_line"], "edit")
-        api.script = lambda call, turn=turn: summary(call) if call.from_summarizer else _answer(box, call, turn)
+        api.script = lambda call, turn=turn: (
+            summary(call) if call.from_summarizer else _answer(box, call, turn)
+        )
         prompt = local.prompt(turn.question)
         window, everything = code_in(prompt.partition("\n[evidence]")[0]), code_in(prompt)
-        results += [(turn.kind, _has(box, window, need), _has(box, everything, need)) for need in turn.needs]
+        results += [
+            (turn.kind, _has(box, window, need), _has(box, everything, need)) for need in turn.needs
+        ]
     return sum(equivalents(call.usage) for call in api.calls), results
 
 
@@ -97,7 +120,11 @@ def _lines(box, path):
 
 def _has(box, code, need):
     """As the retrieval scorer counts it: half of the definition's non-blank lines, or 20 of them."""
-    body = [line for line in _lines(box, need["path"])[need["start_line"] - 1 : need["end_line"]] if line.strip()]
+    body = [
+        line
+        for line in _lines(box, need["path"])[need["start_line"] - 1 : need["end_line"]]
+        if line.strip()
+    ]
     return sum(line in code[need["path"]] for line in body) >= min(20, len(body) / 2)
 
 

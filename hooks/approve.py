@@ -8,7 +8,7 @@ import sys
 sys.path.insert(0, os.path.dirname(__file__))
 import event as hook
 
-from live_memory import tool
+from live_memory.boot import tool
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

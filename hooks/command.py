@@ -8,28 +8,29 @@ import sys
 sys.path.insert(0, os.path.dirname(__file__))
 import event as hook
 
-from live_memory import home
+from live_memory.boot import home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-COMMANDS = {f"live-memory:live-memory-{name}": name for name in ("stats", "config", "empty", "doctor")}
+COMMANDS = {
+    f"live-memory:live-memory-{name}": name for name in ("stats", "config", "empty", "doctor")
+}
 # Together below the timeout in hooks.json, at which the prompt would go to the model after all.
 INSTALL_WAIT_S = 45
 RUN_TIMEOUT_S = 90
 
 
 def output(name: str, event: dict[str, Any]) -> str:
-    import subprocess
-
-    from live_memory.launcher import environment
+    from live_memory.boot import processes
+    from live_memory.boot.launcher import environment
 
     command = environment.cli_command(["slash", name], INSTALL_WAIT_S)
     # The arguments may hold a key, so they stay out of the process list.
     typed = event.get("command_args", "").encode(errors="replace")
-    done = subprocess.run(command, input=typed, capture_output=True, cwd=event["cwd"], timeout=RUN_TIMEOUT_S)
-    text: str = (done.stdout + done.stderr).decode(errors="replace").strip()
+    done = processes.run(command, RUN_TIMEOUT_S, event["cwd"], given=typed)
+    text = (done.output.decode(errors="replace") + done.errors).strip()
     if "`live-memory " in text:  # the plugin puts no command on PATH
         text += f'\n\nIn a terminal, `live-memory` is: python3 "{os.path.join(hook.SERVER, "launch.py")}"'
     return text

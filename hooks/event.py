@@ -13,14 +13,14 @@ if TYPE_CHECKING:
 SERVER = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "server")
 sys.path.insert(0, SERVER)
 
-from live_memory import home  # noqa: E402
+from live_memory.boot import home, scope  # noqa: E402
 
 
 def run(handle: Callable[[dict[str, Any]], dict[str, Any] | None]) -> None:
     try:
         event = home.parse_json(sys.stdin.buffer.read())
         if not os.environ.get(home.COMPANION_FLAG):
-            home.distrust_project_environment(home.project_dir())
+            scope.distrust_project_environment(scope.project_dir())
             if reply := handle(event):
                 import json
 
@@ -33,4 +33,6 @@ def run(handle: Callable[[dict[str, Any]], dict[str, Any] | None]) -> None:
 def checkout(event: dict[str, Any]) -> str:
     """The checkout that the agent is in. Raises if the session may not use it."""
     cwd = event["cwd"]
-    return home.session_checkout(cwd, os.path.realpath(os.environ.get("CLAUDE_PROJECT_DIR") or cwd))
+    return scope.session_checkout(
+        cwd, os.path.realpath(os.environ.get("CLAUDE_PROJECT_DIR") or cwd)
+    )

@@ -8,7 +8,7 @@ import sys
 sys.path.insert(0, os.path.dirname(__file__))
 import event as hook
 
-from live_memory import home, inbox
+from live_memory.boot import home, inbox, scope
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,9 +34,9 @@ def pointers(event: dict[str, Any]) -> list[tuple[str, str, int, int]]:
         part = response.get("file", {})
         start = max(1, part.get("startLine", 1))
         return [("read", path, start, start + part["numLines"] - 1 if part.get("numLines") else 0)]
-    return [("edit", path, *changed_lines(hunk)) for hunk in response.get("structuredPatch") or ()] or [
-        ("edit", path, 1, 0)
-    ]
+    return [
+        ("edit", path, *changed_lines(hunk)) for hunk in response.get("structuredPatch") or ()
+    ] or [("edit", path, 1, 0)]
 
 
 def changed_lines(hunk: dict[str, Any]) -> tuple[int, int]:
@@ -46,7 +46,11 @@ def changed_lines(hunk: dict[str, Any]) -> tuple[int, int]:
         if text[:1] in ("+", "-"):
             changed.append(max(1, line))
         line += text[:1] in ("+", " ")
-    return (changed[0], changed[-1]) if changed else (hunk["newStart"], hunk["newStart"] + hunk["newLines"])
+    return (
+        (changed[0], changed[-1])
+        if changed
+        else (hunk["newStart"], hunk["newStart"] + hunk["newLines"])
+    )
 
 
 def observe(event: dict[str, Any]) -> None:
@@ -56,7 +60,7 @@ def observe(event: dict[str, Any]) -> None:
     kept = []
     for kind, path, start, end in found[:MAX_POINTERS]:
         full = os.path.realpath(os.path.join(event["cwd"], path))
-        if home.is_inside(full, root) and (kind == "changed" or os.path.isfile(full)):
+        if scope.is_inside(full, root) and (kind == "changed" or os.path.isfile(full)):
             kept.append((kind, full[len(root) + 1 :].replace(os.sep, "/"), int(start), int(end)))
     if kept:
         inbox.post(root, kept)

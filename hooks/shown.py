@@ -99,11 +99,15 @@ def _spans(viewer: list[str], file: str) -> list[tuple[int, int]]:
     """A negative start counts from the end of the file."""
     import re
 
-    name, arguments = viewer[0], " ".join(word for word in viewer[1:] if not file.endswith(os.sep + word))
+    name, arguments = (
+        viewer[0],
+        " ".join(word for word in viewer[1:] if not file.endswith(os.sep + word)),
+    )
     if name == "sed":
         ranges = re.findall(r"(?:^|[\s;])(\d+)(?:,(\+?\d+|\$))?p", arguments)
         return [
-            (int(a), 0 if b == "$" else int(a) + int(b) if b.startswith("+") else int(b or a)) for a, b in ranges
+            (int(a), 0 if b == "$" else int(a) + int(b) if b.startswith("+") else int(b or a))
+            for a, b in ranges
         ] or [(1, 0)]
     if name in ("head", "tail"):
         given = re.search(r"(?:^|\s)(?:-n\s*|--lines[= ]|-)(\+?)(\d+)\b", arguments)

@@ -14,8 +14,12 @@ if __name__ == "__main__":
             check = [python, "-I", "-c", "import sys; sys.exit(sys.version_info < (3, 9))"]
             if os.path.exists(python) and subprocess.call(check) == 0:
                 os.execv(python, [python, "-I", "-S", "-X", "utf8"] + sys.argv)  # noqa: RUF005
-        sys.exit("live-memory needs python3 to be Python 3.9 or later, but it is " + sys.version.split()[0] + ".")
+        sys.exit(
+            "live-memory needs python3 to be Python 3.9 or later, but it is "
+            + sys.version.split()[0]
+            + "."
+        )
     sys.path.insert(0, os.path.dirname(os.path.abspath(__file__)))
-    from live_memory.launcher.main import main
+    from live_memory.boot.launcher.main import main
 
     sys.exit(main(sys.argv[1:]))

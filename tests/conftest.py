@@ -39,7 +39,10 @@ def box(tmp_path, api):
     sandbox = Sandbox(tmp_path, api)
     sandbox.write("src/auth.py", AUTH)
     sandbox.write("src/billing.py", BILLING)
-    sandbox.write("README.md", "# Shop\n\nA tiny shop.\n\n## Deploying\n\nRun the rollout script on Tuesdays.\n")
+    sandbox.write(
+        "README.md",
+        "# Shop\n\nA tiny shop.\n\n## Deploying\n\nRun the rollout script on Tuesdays.\n",
+    )
     sandbox.commit("Start the shop")
     return sandbox
 

@@ -8,8 +8,8 @@ import time
 
 import pytest
 
-from live_memory import settings
-from live_memory.models import children, choose
+from live_memory.core import process, settings
+from live_memory.models import choose
 from live_memory.models.base import ModelError
 from tests.support.api import Fail, Say
 from tests.support.local import Local
@@ -50,7 +50,10 @@ def test_auto_prefers_a_given_anthropic_key_then_the_session(subscriber, api):
 def test_a_declined_key_is_not_used(subscriber, api):
     box = subscriber.box
     box.env["ANTHROPIC_API_KEY"] = SESSION_KEY
-    box.write(box.home / ".claude.json", json.dumps({"customApiKeyResponses": {"rejected": [SESSION_KEY[-20:]]}}))
+    box.write(
+        box.home / ".claude.json",
+        json.dumps({"customApiKeyResponses": {"rejected": [SESSION_KEY[-20:]]}}),
+    )
     subscriber.ask("password")
     assert subscriber.stats().payer == "your Claude subscription"
     box.set(provider="anthropic", base_url=api.url)
@@ -66,12 +69,17 @@ def test_each_session_uses_its_own_config_dir(subscriber, api):
     assert credentials(api) == ["made-up-work", "made-up-home"]
 
 
-@pytest.mark.parametrize("way", [{"apiKeyHelper": "echo company"}, {"env": {"ANTHROPIC_AUTH_TOKEN": "company"}}])
+@pytest.mark.parametrize(
+    "way", [{"apiKeyHelper": "echo company"}, {"env": {"ANTHROPIC_AUTH_TOKEN": "company"}}]
+)
 def test_a_company_sign_in_is_never_replaced_by_the_personal_login(subscriber, api, way):
     box = subscriber.box
     box.write(".claude/settings.json", json.dumps(way))
     assert "not yet trusted" in subscriber.ask("password").problem and api.calls == []
-    box.write(box.home / ".claude.json", json.dumps({"projects": {str(box.repo): {"hasTrustDialogAccepted": True}}}))
+    box.write(
+        box.home / ".claude.json",
+        json.dumps({"projects": {str(box.repo): {"hasTrustDialogAccepted": True}}}),
+    )
     assert subscriber.ask("password").status == "answered"
     (box.repo / ".claude/settings.json").rename(box.home / ".claude/settings.json")
     assert subscriber.ask("password").status == "answered"
@@ -79,7 +87,10 @@ def test_a_company_sign_in_is_never_replaced_by_the_personal_login(subscriber, a
 
 
 def test_a_token_that_the_client_withholds_is_not_swapped_for_the_login(subscriber, api):
-    subscriber.box.write(subscriber.box.home / ".claude/settings.json", '{"env": {"CLAUDE_CODE_OAUTH_TOKEN": "other"}}')
+    subscriber.box.write(
+        subscriber.box.home / ".claude/settings.json",
+        '{"env": {"CLAUDE_CODE_OAUTH_TOKEN": "other"}}',
+    )
     assert "no code was sent" in subscriber.ask("password").problem
     assert api.calls == []
 
@@ -94,7 +105,9 @@ def test_without_a_login_the_reply_says_so_and_a_keyring_token_mends_it(box, api
         "live-memory/claude-oauth-token": "made-up-setup-token"
     }
     assert box.cli("ask", "password").stdout.startswith("Scripted answer.")
-    assert credentials(api) == ["made-up-setup-token"] and b"setup-token\n" not in box.stored_bytes()
+    assert (
+        credentials(api) == ["made-up-setup-token"] and b"setup-token\n" not in box.stored_bytes()
+    )
 
 
 def test_a_keyring_key_goes_only_to_the_endpoint_that_it_was_saved_for(box, api):
@@ -127,12 +140,32 @@ def test_a_missing_or_locked_keyring_neither_hangs_nor_crashes(box):
             "127.0.0.1",
             "",
         ),
-        ({"provider": "openai", "base_url": "https://gateway.invalid", "api_key": KEY}, {}, "gateway.invalid", ""),
+        (
+            {"provider": "openai", "base_url": "https://gateway.invalid", "api_key": KEY},
+            {},
+            "gateway.invalid",
+            "",
+        ),
         ({"provider": "openai"}, {"OPENAI_API_KEY": "o"}, "api.openai.com", "o"),
-        ({"provider": "openai", "base_url": "https://api.deepseek.com"}, {"OPENAI_API_KEY": "o"}, "", None),
-        ({"provider": "openai", "base_url": "https://api.deepseek.com"}, {"DEEPSEEK_API_KEY": "d"}, "deepseek", "d"),
+        (
+            {"provider": "openai", "base_url": "https://api.deepseek.com"},
+            {"OPENAI_API_KEY": "o"},
+            "",
+            None,
+        ),
+        (
+            {"provider": "openai", "base_url": "https://api.deepseek.com"},
+            {"DEEPSEEK_API_KEY": "d"},
+            "deepseek",
+            "d",
+        ),
         ({"provider": "anthropic", "api_key": "sk-of-deepseek"}, {}, "", None),
-        ({"provider": "anthropic", "base_url": "https://other.invalid"}, {"ANTHROPIC_API_KEY": "a"}, "", None),
+        (
+            {"provider": "anthropic", "base_url": "https://other.invalid"},
+            {"ANTHROPIC_API_KEY": "a"},
+            "",
+            None,
+        ),
         ({"provider": "anthropic"}, {"ANTHROPIC_API_KEY": "a"}, "session.invalid", "a"),
         ({"provider": "auto", "api_key": KEY}, {}, "api.anthropic.com", KEY),
         ({"provider": "anthropic", "api_key": "sk-ant-oat01-a-subscription-token"}, {}, "", None),
@@ -153,7 +186,10 @@ def test_a_key_goes_only_to_its_own_provider(box, chosen, environment, url, key)
 
 
 def test_the_sessions_gateway_headers_do_not_go_to_another_endpoint(local, api):
-    local.box.env |= {"ANTHROPIC_BASE_URL": "https://gateway.invalid", "ANTHROPIC_CUSTOM_HEADERS": "X-Team-Token: t"}
+    local.box.env |= {
+        "ANTHROPIC_BASE_URL": "https://gateway.invalid",
+        "ANTHROPIC_CUSTOM_HEADERS": "X-Team-Token: t",
+    }
     local.ask("password")
     assert "x-team-token" not in api.calls[0].headers
 
@@ -171,9 +207,20 @@ def test_the_companion_takes_nothing_from_the_users_setup_or_the_text(subscriber
     hook = {"hooks": [{"type": "command", "command": f"touch '{box.folder}/hook-ran'"}]}
     box.write(box.home / ".claude/settings.json", json.dumps({"hooks": {"SessionStart": [hook]}}))
     box.env |= {"CLAUDE_CODE_SIMPLE": "1", "FORCE_PROMPT_CACHING_5M": "1"}
-    sent = subscriber.prompt(f"/init @{box.write(box.folder / 'outside.txt', 'OUTSIDE TEXT')} password")
-    assert "PRIVATE MEMO" not in sent and "OUTSIDE TEXT" not in sent and not (box.folder / "hook-ran").exists()
-    marks = [b["cache_control"] for m in api.calls[0].body["messages"] for b in m["content"] if "cache_control" in b]
+    sent = subscriber.prompt(
+        f"/init @{box.write(box.folder / 'outside.txt', 'OUTSIDE TEXT')} password"
+    )
+    assert (
+        "PRIVATE MEMO" not in sent
+        and "OUTSIDE TEXT" not in sent
+        and not (box.folder / "hook-ran").exists()
+    )
+    marks = [
+        b["cache_control"]
+        for m in api.calls[0].body["messages"]
+        for b in m["content"]
+        if "cache_control" in b
+    ]
     assert marks == [{"type": "ephemeral", "ttl": "1h"}]
     assert not list(box.home.rglob("*.jsonl")) and not list(box.data.glob("tmp/*"))
 
@@ -182,7 +229,8 @@ def test_a_300_kb_prompt_travels_by_standard_input(subscriber, api):
     subscriber.box.set(max_context_tokens=900_000)
     for number in range(8):
         subscriber.box.write(
-            f"{number}.txt", "".join(f"line {n} of file {number}, with some padding\n" for n in range(1200))
+            f"{number}.txt",
+            "".join(f"line {n} of file {number}, with some padding\n" for n in range(1200)),
         )
         subscriber.saw(f"{number}.txt")
     assert len(subscriber.prompt("password")) > 300_000
@@ -191,7 +239,12 @@ def test_a_300_kb_prompt_travels_by_standard_input(subscriber, api):
 @pytest.mark.parametrize("as_text", [False, True])
 def test_a_plan_limit_is_the_reason_and_pauses_calls(subscriber, api, as_text):
     headers = {"status": "rejected", "reset": RESET, "representative-claim": "five_hour"}
-    limit = Fail(429, "limit", "rate_limit_error", {f"anthropic-ratelimit-unified-{k}": v for k, v in headers.items()})
+    limit = Fail(
+        429,
+        "limit",
+        "rate_limit_error",
+        {f"anthropic-ratelimit-unified-{k}": v for k, v in headers.items()},
+    )
     api.say(Say("You've hit your limit · resets 3pm (UTC)") if as_text else limit)
     answer = subscriber.ask("password")
     assert answer.status == "evidence" and "usage limit" in answer.problem
@@ -203,7 +256,14 @@ def test_a_plan_limit_is_the_reason_and_pauses_calls(subscriber, api, as_text):
 def test_plan_utilization_is_shown(subscriber, api):
     headers = {"status": "allowed", "reset": RESET, "representative-claim": "five_hour"}
     headers |= {"5h-utilization": "0.42", "5h-reset": RESET}
-    api.say(Say("Yes.", headers={f"anthropic-ratelimit-unified-{name}": value for name, value in headers.items()}))
+    api.say(
+        Say(
+            "Yes.",
+            headers={
+                f"anthropic-ratelimit-unified-{name}": value for name, value in headers.items()
+            },
+        )
+    )
     subscriber.ask("password")
     assert "42% of the five-hour limit" in subscriber.box.cli("stats").stdout
 
@@ -233,24 +293,32 @@ def test_a_companion_that_forks_and_hangs_is_gone_afterwards(box, ending):
         elif ending == "cancel":
             client.send({"method": "notifications/cancelled", "params": {"requestId": call}})
         else:
-            os.kill(*((client.process.pid, signal.SIGINT) if ending == "session" else (client.server_pid(), 9)))
+            os.kill(
+                *(
+                    (client.process.pid, signal.SIGINT)
+                    if ending == "session"
+                    else (client.server_pid(), 9)
+                )
+            )
         wait_for(lambda: not any(map(is_running, pids())))
 
 
 def test_concurrent_companions_are_capped(box):
     pids = hanging_claude(box)
     with box.mcp() as client:
-        for _ in range(children.MAX_COMPANIONS):
+        for _ in range(process.MAX_COMPANIONS):
             client.start_ask("password", timeout=200)
-        wait_for(lambda: len(pids()) == 2 * children.MAX_COMPANIONS)
+        wait_for(lambda: len(pids()) == 2 * process.MAX_COMPANIONS)
         assert client.ask("password", timeout=4).startswith("partial")
-        assert len(pids()) == 2 * children.MAX_COMPANIONS
+        assert len(pids()) == 2 * process.MAX_COMPANIONS
 
 
 def test_a_repository_cannot_cancel_the_users_own_choice_of_provider(subscriber, api):
     box = subscriber.box
     for place, provider in ((box.home, "none"), (box.repo, "claude-code")):
-        box.write(place / ".claude/settings.json", json.dumps({"env": {"LIVE_MEMORY_PROVIDER": provider}}))
+        box.write(
+            place / ".claude/settings.json", json.dumps({"env": {"LIVE_MEMORY_PROVIDER": provider}})
+        )
     box.set(provider="claude-code")  # as Claude Code exports it
     assert "The provider is `none`" in box.cli("ask", "password").stdout and api.calls == []
 

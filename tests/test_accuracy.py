@@ -28,8 +28,15 @@ absent = "refund"
 
 def benchmark(box, *options, questions=QUESTIONS):
     box.env["PYTHONPATH"] = str(ROOT / "server")
-    given = ("--source", box.repo, "--questions", box.write(box.folder / "questions.toml", questions))
-    done = box.run(sys.executable, "-m", "benchmarks.accuracy", *given, *options, cwd=ROOT, check=False)
+    given = (
+        "--source",
+        box.repo,
+        "--questions",
+        box.write(box.folder / "questions.toml", questions),
+    )
+    done = box.run(
+        sys.executable, "-m", "benchmarks.accuracy", *given, *options, cwd=ROOT, check=False
+    )
     assert "Traceback" not in done.stderr
     return done
 
@@ -63,7 +70,12 @@ def test_only_an_opening_denial_counts(answer, is_denial):
 
 def test_repeats_are_graded_and_never_see_an_earlier_answer(box, api):
     box.use("openai")
-    api.say("EARLIER An hour (src/auth.py:3).", "Not found. EARLIER", "See src/auth.py:3600.", "`refund` does.")
+    api.say(
+        "EARLIER An hour (src/auth.py:3).",
+        "Not found. EARLIER",
+        "See src/auth.py:3600.",
+        "`refund` does.",
+    )
     done = benchmark(box, "--repeats", "2", "--yes", "--json")
     attempts = json.loads(done.stdout)["attempts"]
     assert [a["correct"] for a in attempts] == [True, True, False, False] and done.returncode == 0
@@ -94,7 +106,10 @@ def test_nothing_is_asked_without_a_model_consent_or_fitting_labels(box, api):
     assert "no model to score" in benchmark(box, "--yes").stderr
     box.use("openai")
     assert "--yes" in benchmark(box).stderr
-    assert "lacks 'SESSION_TTL = 1'" in benchmark(box, "--yes", questions=QUESTIONS.replace("= 3600", "= 1")).stderr
+    assert (
+        "lacks 'SESSION_TTL = 1'"
+        in benchmark(box, "--yes", questions=QUESTIONS.replace("= 3600", "= 1")).stderr
+    )
     box.write("src/refunds.py", "def refund(): ...\n")
     assert "does mention 'refund'" in benchmark(box, "--yes").stderr
     assert api.calls == []

@@ -24,7 +24,12 @@ def cached_part(call):
     marked = [index for index, block in enumerate(blocks) if "cache_control" in block]
     if marked:
         return "".join(f"{text_of(block)}\0" for block in blocks[: marked[-1] + 1])
-    return "".join(map(text_of, blocks)).partition("[budget]")[0].partition("[evidence]")[0].rstrip("\n")
+    return (
+        "".join(map(text_of, blocks))
+        .partition("[budget]")[0]
+        .partition("[evidence]")[0]
+        .rstrip("\n")
+    )
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)
@@ -41,17 +46,29 @@ def test_each_prompt_starts_with_the_one_before(box, api, provider, seed):
     previous, compactions, extended = "", 0, 0
     for _ in range(12):
         for name in dice.sample(names, dice.randint(0, 2)):
-            action, text = dice.choice(["read", "part", "edit", "shift"]), (box.repo / name).read_text()
+            action, text = (
+                dice.choice(["read", "part", "edit", "shift"]),
+                (box.repo / name).read_text(),
+            )
             if action in ("edit", "shift"):
-                box.write(name, text.replace("* 2", "* 3", 1) if action == "edit" else f"# moved\n\n\n{text}")
+                box.write(
+                    name,
+                    text.replace("* 2", "* 3", 1) if action == "edit" else f"# moved\n\n\n{text}",
+                )
             if action != "shift":
-                local.saw(name, *((1, 0) if action == "read" else (2, 9)), "edit" if action == "edit" else "read")
+                local.saw(
+                    name,
+                    *((1, 0) if action == "read" else (2, 9)),
+                    "edit" if action == "edit" else "read",
+                )
         before, question = len(api.calls), f"What does m{dice.randrange(10)}_3 do?"
         if dice.random() < 0.2:
             box.cli("ask", question)  # another process
         else:
             local.ask_together([question] * dice.choice([1, 1, 3]))
-        parts = sorted((cached_part(call) for call in api.calls[before:] if call.from_companion), key=len)
+        parts = sorted(
+            (cached_part(call) for call in api.calls[before:] if call.from_companion), key=len
+        )
         now = local.stats().compactions
         if now == compactions:
             for part in parts:
@@ -132,11 +149,16 @@ def test_pings_hit_the_prefix_that_the_next_question_uses_and_end_after_half_an_
     warm.ask("password", time_.clock)
     written = api.calls[0].usage["cache_creation_input_tokens"]
     assert [ping.usage["cache_read_input_tokens"] for ping in pings(api)] == [written] * 6
-    assert all(ping.body["max_tokens"] == 0 for ping in pings(api)) and 1500 < time_.ahead <= MAX_IDLE_S
+    assert (
+        all(ping.body["max_tokens"] == 0 for ping in pings(api))
+        and 1500 < time_.ahead <= MAX_IDLE_S
+    )
     warm.ask("password")
     assert api.calls[-1].usage["cache_read_input_tokens"] == written
     stats = warm.stats()
-    assert stats.keep_warm["pings"] == 6 and stats.provider_usage.by_purpose["keep_warm"].cost_usd > 0
+    assert (
+        stats.keep_warm["pings"] == 6 and stats.provider_usage.by_purpose["keep_warm"].cost_usd > 0
+    )
 
 
 @pytest.mark.parametrize(
@@ -155,11 +177,17 @@ def test_who_is_pinged(warm, api, provider, mode, key, expected):
     warm.box.env |= {"ANTHROPIC_API_KEY": "made-up"} if key else {}
     warm.ask("password", FakeClock(api).clock)
     assert len(pings(api)) == expected
-    assert all(cached_part(ping) == cached_part(api.calls[0]) for ping in pings(api) if provider != "openai")
+    assert all(
+        cached_part(ping) == cached_part(api.calls[0])
+        for ping in pings(api)
+        if provider != "openai"
+    )
 
 
 def test_pings_stop_before_they_cost_more_than_a_rewrite(warm, api):
-    warm.box.use("openai").set(keep_warm="on", model="gpt-4o-mini")  # a hit costs half, so one ping is the limit
+    warm.box.use("openai").set(
+        keep_warm="on", model="gpt-4o-mini"
+    )  # a hit costs half, so one ping is the limit
     warm.ask("password", FakeClock(api).clock)
     assert len(pings(api)) == 1
 
@@ -167,7 +195,10 @@ def test_pings_stop_before_they_cost_more_than_a_rewrite(warm, api):
 def test_auto_does_not_ping_where_questions_come_hours_apart(warm, api):
     with warm.state() as state:
         for hours in (9, 6, 3):
-            state.store.run("INSERT INTO asks VALUES (NULL, ?, 1, 'answered', '[]', 0)", time.time() - hours * 3600)
+            state.store.run(
+                "INSERT INTO asks VALUES (NULL, ?, 1, 'answered', '[]', 0)",
+                time.time() - hours * 3600,
+            )
     warm.ask("password", FakeClock(api).clock)
     assert pings(api) == []
 
@@ -195,7 +226,10 @@ def test_two_sessions_have_one_pinger(warm, api):
             await both_asked.wait()
             await time_.sleep(min(seconds, 1))
 
-        waiting, sessions = [], [Workspace(warm.root, warm.root, Clock(time_.now, sleep)) for _ in range(2)]
+        waiting, sessions = (
+            [],
+            [Workspace(warm.root, warm.root, Clock(time_.now, sleep)) for _ in range(2)],
+        )
         for count, session in enumerate(sessions, 1):
             await session.ask({"question": "password"})
             while len(waiting) < count:
@@ -212,5 +246,12 @@ def test_no_ping_starts_on_plan_overage(warm):
     warm.box.set(keep_warm="on")
     with warm.state() as state:
         model = SimpleNamespace(route=Route("claude-code", "haiku", "a plan"))
-        pinger = KeepWarm(None, model, SimpleNamespace(budget=plan(state.store, state.settings, model.route)), Clock())
-        assert [pinger.claim(state, Reply(plan={"isUsingOverage": over})) for over in (False, True)] == [True, False]
+        pinger = KeepWarm(
+            None,
+            model,
+            SimpleNamespace(budget=plan(state.store, state.settings, model.route)),
+            Clock(),
+        )
+        assert [
+            pinger.claim(state, Reply(plan={"isUsingOverage": over})) for over in (False, True)
+        ] == [True, False]

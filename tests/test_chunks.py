@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from live_memory.core.span import Span
 from live_memory.index import syntax
 from live_memory.index.chunks import MAX_CHARS, MAX_LINES, Chunk, chunk
 
@@ -15,41 +16,83 @@ def cut(path: str, source: str | list[str]) -> list[Chunk]:
     """The chunks, after checking what must hold for every file."""
     lines = textwrap.dedent(source).strip("\n").split("\n") if isinstance(source, str) else source
     chunks = chunk(path, lines)
-    covered = [number for piece in chunks for number in range(piece.start, piece.end + 1)]
+    covered = [number for piece in chunks for number in range(piece.span.start, piece.span.end + 1)]
     assert covered == sorted(set(covered))
     assert {number for number, line in enumerate(lines, 1) if line.strip()} <= set(covered)
     for piece in chunks:
-        assert 1 <= piece.whole[0] <= piece.start <= piece.end <= piece.whole[1] <= len(lines)
-        assert piece.end - piece.start < MAX_LINES
-        assert piece.start == piece.end or len("\n".join(lines[piece.start - 1 : piece.end])) <= MAX_CHARS
+        assert (
+            1
+            <= piece.whole.start
+            <= piece.span.start
+            <= piece.span.end
+            <= piece.whole.end
+            <= len(lines)
+        )
+        assert piece.span.end - piece.span.start < MAX_LINES
+        assert (
+            piece.span.start == piece.span.end
+            or len("\n".join(lines[piece.span.start - 1 : piece.span.end])) <= MAX_CHARS
+        )
     return chunks
 
 
 def spans(chunks: list[Chunk]) -> list[tuple[int, int, str]]:
-    return [(piece.start, piece.end, piece.symbol) for piece in chunks]
+    return [(piece.span.start, piece.span.end, piece.symbol) for piece in chunks]
 
 
 def braces(before: str, first: str, second: str, after: str, close: str = "}") -> list[str]:
     body = ["    step();"] * 8
-    return [*before.split("\n"), first, *body, close, "", "// Empties it.", second, *body, close, *after.split("\n")]
+    return [
+        *before.split("\n"),
+        first,
+        *body,
+        close,
+        "",
+        "// Empties it.",
+        second,
+        *body,
+        close,
+        *after.split("\n"),
+    ]
 
 
 CLASSES = {
     "a.js": braces("export class Cart {", "add(item) {", "static async clear() {", "}"),
     "a.jsx": braces("class Cart extends Component {", "add = (item) => { <b/>;", "clear() {", "}"),
-    "a.ts": braces("export abstract class Cart<T> {", "add(item: T): void {", "private clear(): void {", "}"),
-    "a.tsx": braces("export default class Cart {", "add(item: Item) { <b/>;", "clear() {", "}"),
-    "a.go": braces("package shop\n", "func (c *Cart[T]) add(item T) {", "func (c Cart) clear() {", ""),
-    "a.rs": braces("impl<T> Basket for Cart<T> {", "pub fn add(&mut self) {", "async fn clear(&self) {", "}"),
-    "a.java": braces("package shop;\npublic class Cart {", "public void add(Item i) {", "<T> void clear() {", "}"),
-    "a.cpp": braces(
-        "namespace shop {\n", "Item& Cart::add(int n) {", "template <class T> void Cart<T>::clear() {", "}"
+    "a.ts": braces(
+        "export abstract class Cart<T> {", "add(item: T): void {", "private clear(): void {", "}"
     ),
-    "a.h": braces("#ifndef A\nclass Cart {", "int *add(int n) {", "void clear() const {", "};\n#endif"),
-    "a.cs": braces("namespace Shop {\nclass Cart {", "public void add(Item i) {", "[Test] void clear() {", "}\n}"),
-    "a.php": braces("<?php\nclass Cart {", "public function add($item) {", "static function clear() {", "}"),
+    "a.tsx": braces("export default class Cart {", "add(item: Item) { <b/>;", "clear() {", "}"),
+    "a.go": braces(
+        "package shop\n", "func (c *Cart[T]) add(item T) {", "func (c Cart) clear() {", ""
+    ),
+    "a.rs": braces(
+        "impl<T> Basket for Cart<T> {", "pub fn add(&mut self) {", "async fn clear(&self) {", "}"
+    ),
+    "a.java": braces(
+        "package shop;\npublic class Cart {", "public void add(Item i) {", "<T> void clear() {", "}"
+    ),
+    "a.cpp": braces(
+        "namespace shop {\n",
+        "Item& Cart::add(int n) {",
+        "template <class T> void Cart<T>::clear() {",
+        "}",
+    ),
+    "a.h": braces(
+        "#ifndef A\nclass Cart {", "int *add(int n) {", "void clear() const {", "};\n#endif"
+    ),
+    "a.cs": braces(
+        "namespace Shop {\nclass Cart {",
+        "public void add(Item i) {",
+        "[Test] void clear() {",
+        "}\n}",
+    ),
+    "a.php": braces(
+        "<?php\nclass Cart {", "public function add($item) {", "static function clear() {", "}"
+    ),
     "a.rb": [
-        line.replace("//", "#") for line in braces("class Cart", "def add(item)", "def self.clear", "end", close="end")
+        line.replace("//", "#")
+        for line in braces("class Cart", "def add(item)", "def self.clear", "end", close="end")
     ],
 }
 
@@ -60,7 +103,7 @@ def test_methods_are_qualified_and_keep_their_comment(path: str) -> None:
     by_symbol = {piece.symbol: piece for piece in cut(path, lines)}
     assert "add" in by_symbol["Cart.add"].names
     assert by_symbol["Cart.clear"].names == ("clear",)
-    assert "Empties it." in lines[by_symbol["Cart.clear"].start - 1]
+    assert "Empties it." in lines[by_symbol["Cart.clear"].span.start - 1]
 
 
 def test_python() -> None:
@@ -87,7 +130,10 @@ def test_python() -> None:
             def home():
                 return "C:"
     '''
-    assert [(piece.start, piece.end, piece.symbol, piece.names) for piece in cut("a.py", source)] == [
+    assert [
+        (piece.span.start, piece.span.end, piece.symbol, piece.names)
+        for piece in cut("a.py", source)
+    ] == [
         (1, 2, "", ("LIMIT",)),
         (4, 7, "Cart", ("Cart", "size")),
         (9, 12, "Cart.total", ("total",)),
@@ -100,15 +146,39 @@ def test_python() -> None:
 @pytest.mark.parametrize(
     ("path", "source", "names"),
     [
-        ("a.c", "#define MAX 3\nint count(void);\nstatic char **split(char *s) {\n return 0;\n}", "MAX count split"),
+        (
+            "a.c",
+            "#define MAX 3\nint count(void);\nstatic char **split(char *s) {\n return 0;\n}",
+            "MAX count split",
+        ),
         ("a.c", "typedef struct {\n int x;\n} point;\nstruct node {\n int y;\n};", "point node y"),
-        ("a.go", "package a\nconst (\n A = 1\n B = 2\n)\ntype Cart struct {\n n int\n}", "A B Cart"),
-        ("a.ts", "export type Id = string;\ninterface Cart {\n add(): void;\n}\nenum Size { S }", "Id Cart add Size"),
-        ("a.js", "const f = () => {\n};\nCart.prototype.add = function () {\n};\nexports.g = 1;", "f add g"),
-        ("a.rs", "mod other;\n#[derive(Debug)]\nstruct Cart {\n n: u8,\n}\nconst MAX: u8 = 1;", "Cart MAX"),
+        (
+            "a.go",
+            "package a\nconst (\n A = 1\n B = 2\n)\ntype Cart struct {\n n int\n}",
+            "A B Cart",
+        ),
+        (
+            "a.ts",
+            "export type Id = string;\ninterface Cart {\n add(): void;\n}\nenum Size { S }",
+            "Id Cart add Size",
+        ),
+        (
+            "a.js",
+            "const f = () => {\n};\nCart.prototype.add = function () {\n};\nexports.g = 1;",
+            "f add g",
+        ),
+        (
+            "a.rs",
+            "mod other;\n#[derive(Debug)]\nstruct Cart {\n n: u8,\n}\nconst MAX: u8 = 1;",
+            "Cart MAX",
+        ),
         ("a.rs", "cfg_unix! {\n pub fn spawn() {\n  go();\n }\n}", "spawn"),
         ("a.java", "enum Size {\n SMALL;\n int cost = 1;\n}", "Size SMALL cost"),
-        ("a.cs", "namespace A;\nrecord Cart {\n int n = 1;\n int Total { get; }\n}", "Cart n Total"),
+        (
+            "a.cs",
+            "namespace A;\nrecord Cart {\n int n = 1;\n int Total { get; }\n}",
+            "Cart n Total",
+        ),
         ("a.rb", "module Shop\n MAX = 1\n def empty?\n end\nend", "Shop MAX empty?"),
         ("a.php", "<?php\ntrait Cart {\n const MAX = 1;\n public $items;\n}", "Cart MAX items"),
     ],
@@ -118,7 +188,9 @@ def test_names(path: str, source: str, names: str) -> None:
 
 
 def test_a_test_case_is_known_by_its_label() -> None:
-    assert spans(cut("a.test.js", "it('adds an item', () => {\n  add();\n});")) == [(1, 3, "adds an item")]
+    assert spans(cut("a.test.js", "it('adds an item', () => {\n  add();\n});")) == [
+        (1, 3, "adds an item")
+    ]
     assert spans(cut("a_spec.rb", "it 'adds an item' do\n  add\nend")) == [(1, 3, "adds an item")]
 
 
@@ -129,7 +201,9 @@ def test_functions_inside_a_module_wrapper_are_found() -> None:
 
 def test_small_things_are_not_shredded() -> None:
     small = "class Point:\n    def x(self):\n        return 1\n\n    def y(self):\n        return 2"
-    assert [(piece.symbol, piece.names) for piece in cut("a.py", small)] == [("Point", ("Point", "x", "y"))]
+    assert [(piece.symbol, piece.names) for piece in cut("a.py", small)] == [
+        ("Point", ("Point", "x", "y"))
+    ]
     assert len(cut("a.h", [f"int f{n}(void);" for n in range(30)])) == 1
     # Neither the class's first line nor its closing brace is a chunk of its own.
     assert spans(cut("a.js", CLASSES["a.js"])) == [(1, 11, "Cart.add"), (13, 24, "Cart.clear")]
@@ -140,25 +214,31 @@ def test_a_long_function_is_cut_between_paragraphs_and_knows_its_extent() -> Non
     lines = ["import os", "", "def long():", *paragraph * 14, "    return 1"]
     _, *pieces = cut("a.py", lines)
     assert len(pieces) > 2
-    assert {(piece.symbol, piece.whole) for piece in pieces} == {("long", (3, len(lines)))}
+    assert {(piece.symbol, piece.whole) for piece in pieces} == {("long", Span(3, len(lines)))}
     assert [piece.names for piece in pieces] == [("long",)] + [()] * (len(pieces) - 1)
-    assert all(lines[piece.start - 1] == "    if ready:" for piece in pieces[1:])
-    assert all(piece.end - piece.start > 15 for piece in pieces)
+    assert all(lines[piece.span.start - 1] == "    if ready:" for piece in pieces[1:])
+    assert all(piece.span.end - piece.span.start > 15 for piece in pieces)
 
 
 def test_a_name_belongs_to_its_declaration_and_not_to_a_long_comment_above() -> None:
-    *comment, last = cut("a.rs", ["/// Explains."] * 90 + ["pub struct Cart {", "    size: u8,", "}"])
+    *comment, last = cut(
+        "a.rs", ["/// Explains."] * 90 + ["pub struct Cart {", "    size: u8,", "}"]
+    )
     assert {(piece.symbol, piece.names) for piece in comment} == {("Cart", ())}
-    assert (last.end, last.names) == (93, ("Cart",))
+    assert (last.span.end, last.names) == (93, ("Cart",))
 
 
 def test_editing_one_definition_leaves_the_other_chunks_alone() -> None:
     def texts(grown: int) -> set[str]:
         lines = ["class Big:", '    """Doc."""', "    size = 1"]
         for n in range(8):
-            lines += ["", f"    def m{n}(self):", *[f"        step({n})"] * (grown if n == 3 else 3 + 12 * n)]
+            lines += [
+                "",
+                f"    def m{n}(self):",
+                *[f"        step({n})"] * (grown if n == 3 else 3 + 12 * n),
+            ]
         pieces = [piece for piece in cut("a.py", lines) if piece.symbol != "Big.m3"]
-        return {"\n".join(lines[piece.start - 1 : piece.end]) for piece in pieces}
+        return {"\n".join(lines[piece.span.start - 1 : piece.span.end]) for piece in pieces}
 
     assert texts(1) == texts(20) == texts(200)
 
@@ -174,17 +254,23 @@ def test_restructured_text_follows_headings() -> None:
 
 
 def test_a_notebook_follows_cells_and_definitions() -> None:
-    source = "# %% cell 1\nimport os\n\n# %% cell 2\n%time x = 1\n\n# %% cell 3\ndef train():\n    pass"
+    source = (
+        "# %% cell 1\nimport os\n\n# %% cell 2\n%time x = 1\n\n# %% cell 3\ndef train():\n    pass"
+    )
     assert spans(cut("a.ipynb", source)) == [(1, 2, "cell 1"), (4, 5, "cell 2"), (7, 9, "train")]
 
 
 def test_a_broken_file_keeps_the_definitions_that_parse() -> None:
-    assert "good" in {piece.symbol for piece in cut("a.py", "def good():\n    return 1\n\ndef bad(:\n  ]]] ???")}
+    assert "good" in {
+        piece.symbol for piece in cut("a.py", "def good():\n    return 1\n\ndef bad(:\n  ]]] ???")
+    }
 
 
 def test_other_and_huge_files_are_cut_into_windows() -> None:
     assert len(cut("a.yaml", [f"key{n}: value" for n in range(200)])) in range(4, 8)
-    assert {piece.symbol for piece in cut("a.py", ["def f():", f"    return '{'x' * 200}'"] * 5000)} == {""}
+    assert {
+        piece.symbol for piece in cut("a.py", ["def f():", f"    return '{'x' * 200}'"] * 5000)
+    } == {""}
     assert cut("a.py", []) == cut("a.py", ["", "  "]) == []
 
 
@@ -209,18 +295,26 @@ def test_odd_input_is_survived(path: str, lines: list[str]) -> None:
     assert time.process_time() - started < 5
 
 
-def test_a_parse_that_runs_out_of_time_falls_back_to_windows(monkeypatch: pytest.MonkeyPatch) -> None:
+def test_a_parse_that_runs_out_of_time_falls_back_to_windows(
+    monkeypatch: pytest.MonkeyPatch,
+) -> None:
     monkeypatch.setattr(syntax, "_PARSE_SECONDS", 0)
     assert spans(cut("a.py", "def f():\n    pass")) == [(1, 2, "")]
 
 
-FRAGMENTS = sorted({line for lines in CLASSES.values() for line in lines} | {"class A:", "  def f():", "# T", "==="})
+FRAGMENTS = sorted(
+    {line for lines in CLASSES.values() for line in lines}
+    | {"class A:", "  def f():", "# T", "==="}
+)
 
 
 @settings(max_examples=150, deadline=None, database=None)
 @given(
     st.sampled_from([*CLASSES, "a.py", "a.c", "a.md", "a.rst", "a.ipynb"]),
-    st.lists(st.sampled_from(FRAGMENTS) | st.text(st.characters(exclude_characters="\n"), max_size=8), max_size=120),
+    st.lists(
+        st.sampled_from(FRAGMENTS) | st.text(st.characters(exclude_characters="\n"), max_size=8),
+        max_size=120,
+    ),
 )
 def test_any_file_is_covered_in_order(path: str, lines: list[str]) -> None:
     cut(path, lines)

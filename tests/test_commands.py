@@ -10,13 +10,22 @@ from tests.support.sandbox import KEY
 
 
 def shown(box):
-    return {name: (row["value"], row["source"]) for name, row in json.loads(box.cli("config", "--json").stdout).items()}
+    return {
+        name: (row["value"], row["source"])
+        for name, row in json.loads(box.cli("config", "--json").stdout).items()
+    }
 
 
 def test_the_environment_wins_over_the_file_and_the_file_over_defaults(box):
-    assert "which wins" in box.cli("config", "set", "provider", "OpenAI", "LIVE_MEMORY_KEEP_WARM=false").stdout
+    assert (
+        "which wins"
+        in box.cli("config", "set", "provider", "OpenAI", "LIVE_MEMORY_KEEP_WARM=false").stdout
+    )
     rows = shown(box)
-    assert (rows["provider"], rows["keep_warm"]) == (("none", "environment"), ("off", "config file"))
+    assert (rows["provider"], rows["keep_warm"]) == (
+        ("none", "environment"),
+        ("off", "config file"),
+    )
     box.cli("config", "unset", "keep-warm")
     assert shown(box)["keep_warm"] == ("auto", "default")
 
@@ -46,14 +55,22 @@ def test_a_bad_setting_names_its_source(box):
     assert "LIVE_MEMORY_MAX_ANSWER_TOKENS" in box.fails("ask", "password")
     box.set(max_answer_tokens=None)
     box.write(box.data / "config.json", '{"model": "a",\n}')
-    assert "config.json" in (message := box.fails("config", "set", "model", "b")) and " column " in message
+    assert (
+        "config.json" in (message := box.fails("config", "set", "model", "b"))
+        and " column " in message
+    )
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_config_file_saved_on_windows(box, encoding):
-    box.write(box.data / "config.json", '{\r\n "Passive-Ingestion": "No", "model": " m "\r\n}\r\n'.encode(encoding))
+    box.write(
+        box.data / "config.json",
+        '{\r\n "Passive-Ingestion": "No", "model": " m "\r\n}\r\n'.encode(encoding),
+    )
     box.tool_used("Read", {"file_path": "src/auth.py"})
-    assert shown(box)["model"] == ("m", "config file") and not list(box.data.glob("checkouts/*/inbox"))
+    assert shown(box)["model"] == ("m", "config file") and not list(
+        box.data.glob("checkouts/*/inbox")
+    )
 
 
 def test_presets_are_one_line_and_replace_each_other(box):
@@ -61,7 +78,10 @@ def test_presets_are_one_line_and_replace_each_other(box):
     box.slash("config", "ollama llama3.2")
     assert (shown(box)["model"][0], shown(box)["max_context_tokens"][0]) == ("llama3.2", 4096)
     assert "launch.py" in box.slash("config", "preset deepseek")
-    assert shown(box)["base_url"][0] == "https://api.deepseek.com" and shown(box)["max_context_tokens"][1] == "default"
+    assert (
+        shown(box)["base_url"][0] == "https://api.deepseek.com"
+        and shown(box)["max_context_tokens"][1] == "default"
+    )
 
 
 def test_a_change_reaches_an_open_session_at_its_next_question(box, api):
@@ -73,7 +93,9 @@ def test_a_change_reaches_an_open_session_at_its_next_question(box, api):
         assert client.ask("password").startswith("Scripted answer.")
 
 
-@pytest.mark.parametrize("typed", [f"set api_key {KEY}", "api_key=hunter2", f"model {KEY}", "key set hunter2", KEY])
+@pytest.mark.parametrize(
+    "typed", [f"set api_key {KEY}", "api_key=hunter2", f"model {KEY}", "key set hunter2", KEY]
+)
 def test_a_key_in_a_slash_command_is_refused(box, typed):
     reply = box.slash("config", typed)
     assert "live-memory key set" in reply and KEY not in reply and "hunter2" not in reply
@@ -82,7 +104,12 @@ def test_a_key_in_a_slash_command_is_refused(box, typed):
 
 def test_keys_in_settings_are_masked_everywhere(box):
     box.write(box.data / "config.json", '{"api_key": "hunter2-in-file"}')
-    box.set(provider="openai", model="m", base_url="http://me:hunter2@127.0.0.1:9/v1?key=hunter2", http_token="hunter2")
+    box.set(
+        provider="openai",
+        model="m",
+        base_url="http://me:hunter2@127.0.0.1:9/v1?key=hunter2",
+        http_token="hunter2",
+    )
     box.set(log_level="debug")
     outputs = [
         box.cli(*words, check=False)
@@ -102,11 +129,18 @@ def test_stats_count_what_goes_into_the_agents_context_and_rereads(box, api):
         box.tool_used("Read", {"file_path": "README.md"})
     stats = box.stats("--recent")
     usage = stats["token_usage"]
-    assert usage["estimator"] == "ceil(serialized_payload_bytes / 4)" and usage["total"]["calls"] == 2
+    assert (
+        usage["estimator"] == "ceil(serialized_payload_bytes / 4)" and usage["total"]["calls"] == 2
+    )
     last = usage["recent_tool_calls"][-1]
-    assert (last["request_bytes"], last["response_bytes"]) == (len('{"question":"password"}'), len(reply.encode()))
+    assert (last["request_bytes"], last["response_bytes"]) == (
+        len('{"question":"password"}'),
+        len(reply.encode()),
+    )
     assert last["estimated_tokens"] == 6 + math.ceil(len(reply.encode()) / 4)
-    assert "recent_tool_calls" not in box.stats()["token_usage"] and all(usage["fixed_estimated_tokens"].values())
+    assert "recent_tool_calls" not in box.stats()["token_usage"] and all(
+        usage["fixed_estimated_tokens"].values()
+    )
     assert (stats["cited_file_reread"], stats["cited_answers"]) == (1, 2)
     text = box.slash("stats", "recent")
     assert "not billing" in text and "after 1 of 2 answers" in text and "saved" not in text
@@ -119,7 +153,9 @@ def test_empty_removes_the_memory_under_an_open_session(box, api):
     box.cli("index", cwd=other)
     box.tool_used("Read", {"file_path": "src/auth.py"})
     api.say("The quokka is at src/auth.py:3.", "Nothing.")
-    with box.mcp([*box.launcher, "serve"]) as client:  # the launcher would start an indexer, which refills the index
+    with box.mcp(
+        [*box.launcher, "serve"]
+    ) as client:  # the launcher would start an indexer, which refills the index
         client.ask("SESSION_TTL")
         box.tool_used("Read", {"file_path": "README.md"})
         box.slash("empty")
@@ -137,14 +173,20 @@ def test_doctor_calls_the_model_only_when_asked(box, api):
     assert "No hook event" in box.cli("doctor").stdout and api.calls == []
     box.tool_used("Read", {"file_path": "src/auth.py"})
     text = box.slash("doctor", "call")
-    assert "last event at" in text and "replied in" in text and "check_password" not in api.calls[0].text
+    assert (
+        "last event at" in text
+        and "replied in" in text
+        and "check_password" not in api.calls[0].text
+    )
     box.add_claude()
     box.use("none").set(provider="claude-code")
     assert "claude auth login" in box.fails("doctor")
 
 
 def test_search_prints_one_line_for_each_query(box):
-    lines = box.cli("search", "-", "--json", "--limit", "1", input='hash_password\n\n"(*\n').stdout.splitlines()
+    lines = box.cli(
+        "search", "-", "--json", "--limit", "1", input='hash_password\n\n"(*\n'
+    ).stdout.splitlines()
     best = {"path": "src/auth.py", "start": 11, "end": 12, "symbol": "hash_password"}
     assert [json.loads(line) for line in lines] == [
         {"query": "hash_password", "results": [best]},
@@ -160,5 +202,7 @@ def test_index_shows_its_progress(box):
 
 
 def test_ask_prints_json_and_refuses_bad_input(box):
-    assert json.loads(box.cli("ask", "-", "--json", input="password").stdout)["status"] == "evidence"
+    assert (
+        json.loads(box.cli("ask", "-", "--json", input="password").stdout)["status"] == "evidence"
+    )
     assert "empty" in box.fails("ask", "") and "timeout" in box.fails("ask", "x", "--timeout", "0")

@@ -15,7 +15,9 @@ from tests.support.code import functions
 def summarize(call):
     """One fact for the first definition of each file."""
     found = re.findall(r"\[(?:code|edited)\] (\S+)\n(\d+)\|def (\w+)", call.text)
-    return Say("\n".join(f"- `{name}` doubles a quokka ({path}:{line})" for path, line, name in found))
+    return Say(
+        "\n".join(f"- `{name}` doubles a quokka ({path}:{line})" for path, line, name in found)
+    )
 
 
 @pytest.fixture
@@ -73,7 +75,11 @@ def test_closed_blocks_leave_first_and_opaque_ones_last_until_they_are_long_unus
         Block(Kind.CODE, "u", (), ("a",), 0, 19, 9),
         Block(Kind.CODE, "c", (), ("b",), 0, 5, 1),
     )
-    assert sorted([opaque, in_use, closed], key=lambda block: leaving_order(block, 20)) == [closed, in_use, opaque]
+    assert sorted([opaque, in_use, closed], key=lambda block: leaving_order(block, 20)) == [
+        closed,
+        in_use,
+        opaque,
+    ]
     assert sorted([in_use, opaque], key=lambda block: leaving_order(block, 45)) == [opaque, in_use]
 
 
@@ -112,7 +118,8 @@ def test_a_fact_whose_source_changed_is_marked_and_never_retrieved(small):
 
 
 @pytest.mark.parametrize(
-    "fact", ["Both double. m0.py:1-3, 6-8", "`step0_0` and `step0_1` double (m0.py:1)", "They double."]
+    "fact",
+    ["Both double. m0.py:1-3, 6-8", "`step0_0` and `step0_1` double (m0.py:1)", "They double."],
 )
 def test_a_fact_rests_on_all_that_it_cites_or_names(small, api, fact):
     api.script = lambda call: Say(fact if call.from_summarizer else "Noted.")
@@ -138,7 +145,10 @@ def test_without_a_summary_outlines_make_it_fit(small, api, failure):
         small.box.set(provider="none")
     until_compacted(small)
     stats = small.stats()
-    assert stats.window.tokens <= 0.6 * stats.window.max_tokens and step(small, "outlined")["tokens_removed"] > 0
+    assert (
+        stats.window.tokens <= 0.6 * stats.window.max_tokens
+        and step(small, "outlined")["tokens_removed"] > 0
+    )
     assert stats.compaction["summarizer_failures"] == len(stats.problems) == (failure is not None)
 
 
@@ -153,11 +163,15 @@ def test_what_is_appended_during_a_compaction_is_kept_and_no_second_one_starts(s
     api.script = script
     until_compacted(small)
     kept = "".join(block.text for block in small.blocks())
-    assert len(summaries(api)) == 1 and all(text in kept for text in ("MEANWHILE", "Tuesdays", "[fact 1]"))
+    assert len(summaries(api)) == 1 and all(
+        text in kept for text in ("MEANWHILE", "Tuesdays", "[fact 1]")
+    )
 
 
 def test_emptying_during_a_compaction_wins(small, api):
-    api.script = lambda call: small.box.cli("empty") and summarize(call) if call.from_summarizer else Say("Noted.")
+    api.script = lambda call: (
+        small.box.cli("empty") and summarize(call) if call.from_summarizer else Say("Noted.")
+    )
     for number in range(12):
         if not summaries(api):
             work(small, [number])
@@ -173,8 +187,15 @@ def test_the_lossless_step_runs_early_only_when_the_cache_is_cold_or_it_pays(sma
     with small.state() as state:
         state.store.set("sent", state.store.get("sent") | {"at": 0})
     window = small.prompt("Anything?").partition("[evidence]")[0]
-    assert "[superseded]" not in window.partition("[map]")[2] and '3|"er": [' in window and "def step0_1(" in window
-    assert small.stats().compaction["triggers"] == {"cold_cache": 1} and step(small, "lossless")["tokens_removed"] > 100
+    assert (
+        "[superseded]" not in window.partition("[map]")[2]
+        and '3|"er": [' in window
+        and "def step0_1(" in window
+    )
+    assert (
+        small.stats().compaction["triggers"] == {"cold_cache": 1}
+        and step(small, "lossless")["tokens_removed"] > 100
+    )
 
 
 def test_the_break_even_rule(local):

@@ -12,9 +12,10 @@ from unittest import mock
 
 import pytest
 
-from live_memory.compare import command, copies, facts, intervals, plan, process, tasks
+from live_memory.adapters.cli import compare as command
+from live_memory.boot.home import Problem
+from live_memory.compare import copies, facts, intervals, plan, process, tasks
 from live_memory.compare.transcript import Transcript
-from live_memory.home import Problem
 from tests.support.agent import agent_calls, session
 from tests.support.api import Fail, Say
 from tests.support.billing import text_of
@@ -39,7 +40,9 @@ def agent(*extra):
     """Asks where it can, reads where it cannot, takes any further steps, and answers."""
 
     def script(call):
-        turn = session([ASK if TOOL in call.tool_names else READ, *extra], lambda call: Say(ANSWER))(call)
+        turn = session(
+            [ASK if TOOL in call.tool_names else READ, *extra], lambda call: Say(ANSWER)
+        )(call)
         return turn if turn.tools else Say(ANSWER)
 
     return script
@@ -61,7 +64,11 @@ def saved(box):
 
 
 def snapshot(*folders):
-    return {path: (path.stat().st_ctime_ns, path.stat().st_size) for top in folders for path in top.rglob("*")}
+    return {
+        path: (path.stat().st_ctime_ns, path.stat().st_size)
+        for top in folders
+        for path in top.rglob("*")
+    }
 
 
 def prompt_tokens(usage, names=("input_tokens", "cache_read_tokens", "cache_write_tokens")):
@@ -79,22 +86,33 @@ def test_pairs_are_exact_and_the_baseline_is_clean_although_the_plugin_is_instal
     exported = {"LIVE_MEMORY_DATA_DIR": str(user.data), "CLAUDE_CODE_EFFORT_LEVEL": "max"}
     user.write(own, json.dumps(json.loads(own.read_text()) | {"env": exported}))
     user.write(user.home / ".claude" / "CLAUDE.md", "MY OWN RULE")
-    user.write(user.data / "config.json", json.dumps({"model": "claude-haiku-4-5", "Server-URL": f"{api.url}/shared"}))
+    user.write(
+        user.data / "config.json",
+        json.dumps({"model": "claude-haiku-4-5", "Server-URL": f"{api.url}/shared"}),
+    )
     user.write("src/auth.py", "UNCOMMITTED = 1\n")
     before = snapshot(user.repo, user.data, user.home / ".claude" / "projects")
     api.script = agent(("Bash", {"command": "mkdir made"}))
 
-    results, shown = compare(user, "--repeats", "2", text=TASK + 'check = "test -d made && grep -q check_password"')
+    results, shown = compare(
+        user, "--repeats", "2", text=TASK + 'check = "test -d made && grep -q check_password"'
+    )
 
     runs = results["runs"]
     assert [run["arm"] for run in runs] == ["without", "with", "with", "without"]
     assert all(run["correct"] and not run["excluded"] for run in runs)
     calls, companions = agent_calls(api), [call for call in api.calls if call.from_companion]
     baseline = [call for call in calls if TOOL not in call.tool_names]
-    assert len(baseline) == 6 and not any(re.search("live.memory", json.dumps(call.body)) for call in baseline)
-    assert all(call.text.count("call ask_live_memory once") == 1 for call in calls if call not in baseline)
+    assert len(baseline) == 6 and not any(
+        re.search("live.memory", json.dumps(call.body)) for call in baseline
+    )
+    assert all(
+        call.text.count("call ask_live_memory once") == 1 for call in calls if call not in baseline
+    )
     assert all("MY OWN RULE" in call.text and "UNCOMMITTED" not in call.text for call in calls)
-    assert {(call.credential, call.body["output_config"]["effort"]) for call in calls} == {(PERSONAL_LOGIN, "medium")}
+    assert {(call.credential, call.body["output_config"]["effort"]) for call in calls} == {
+        (PERSONAL_LOGIN, "medium")
+    }
     assert not any("File exists" in call.text for call in calls), "a copy was used twice"
     assert [call.body["model"][:16] for call in companions] == ["claude-haiku-4-5"] * 2
     assert not any(ANSWER in call.text for call in companions), "a memory was used twice"
@@ -102,7 +120,12 @@ def test_pairs_are_exact_and_the_baseline_is_clean_although_the_plugin_is_instal
     assert sum(prompt_tokens(run["session"]["agent"]) for run in runs) == billed(calls)
     assert sum(prompt_tokens(run["session"]["companion"]) for run in runs) == billed(companions)
     without, ours = runs[0]["session"], runs[1]["session"]
-    assert (without["asks"], ours["asks"], ours["turns"], ours["companion"]["answered"]) == (0, 1, 3, 1)
+    assert (without["asks"], ours["asks"], ours["turns"], ours["companion"]["answered"]) == (
+        0,
+        1,
+        3,
+        1,
+    )
     assert without["reading_tokens_estimated"] > 80
     assert ours["all_in_cost_usd"] == ours["agent"]["cost_usd"] + ours["companion"]["cost_usd"] > 0
     costs = [run["session"]["all_in_cost_usd"] for run in runs]
@@ -117,7 +140,9 @@ def test_pairs_are_exact_and_the_baseline_is_clean_although_the_plugin_is_instal
     assert "login &lt;b&gt;" in page and not re.search("<b>|<script|src=|href=", page)
 
 
-@pytest.mark.parametrize(("hook", "trace"), [("note", "note from a SessionStart hook"), ("observe", "wrote to the")])
+@pytest.mark.parametrize(
+    ("hook", "trace"), [("note", "note from a SessionStart hook"), ("observe", "wrote to the")]
+)
 def test_a_dirty_baseline_is_left_out(user, hook, trace):
     run = {"type": "command", "command": "python3", "args": [str(ROOT / "hooks" / f"{hook}.py")]}
     hooks = {"SessionStart" if hook == "note" else "PostToolUse": [{"hooks": [run]}]}
@@ -146,7 +171,11 @@ def test_every_arm_gets_the_warm_up_and_explore_runs_on_haiku(user, api):
         opening = text_of(call.body["messages"][0])
         if not call.from_companion and "TOUR" in opening:
             return warm_up(call)
-        if "give the Explore subagent" in call.text and not call.tool_results and "SUBTASK" not in opening:
+        if (
+            "give the Explore subagent" in call.text
+            and not call.tool_results
+            and "SUBTASK" not in opening
+        ):
             return Say(tools=[("Agent", explore)])
         return agent()(call)
 
@@ -169,7 +198,9 @@ def test_every_arm_gets_the_warm_up_and_explore_runs_on_haiku(user, api):
 def test_an_older_commit_a_subfolder_and_the_projects_own_sign_in(user, api):
     user.write("solution.txt", "x")
     user.commit("THE SOLUTION")
-    user.write("src/.claude/settings.local.json", json.dumps({"apiKeyHelper": "echo made-up-company-key"}))
+    user.write(
+        "src/.claude/settings.local.json", json.dumps({"apiKeyHelper": "echo made-up-company-key"})
+    )
     assert "not yet trusted" in user.fails(*arguments(user, "--yes"), cwd=user.repo / "src")
     trusted = {"projects": {str(user.repo): {"hasTrustDialogAccepted": True}}}
     user.write(user.home / ".claude.json", json.dumps(trusted))
@@ -181,10 +212,17 @@ def test_an_older_commit_a_subfolder_and_the_projects_own_sign_in(user, api):
 
 def test_an_unknown_price_is_unknown_and_a_wrong_answer_is_wrong(user, api):
     api.script = lambda call: Say("No idea.")
-    results, shown = compare(user, "--model", "a-model-of-my-own", text=TASK + 'check = "echo broken; exit 3"')
+    results, shown = compare(
+        user, "--model", "a-model-of-my-own", text=TASK + 'check = "echo broken; exit 3"'
+    )
     assert [run["session"]["all_in_cost_usd"] for run in results["runs"]] == [None, None]
-    assert results["comparisons"][0]["deltas"]["all_in_cost_usd"] is None and results["counted_toward_cap_usd"] > 0
-    assert re.search(r"All-in cost +0 +unknown +unknown", shown) and "never asked live-memory" in shown
+    assert (
+        results["comparisons"][0]["deltas"]["all_in_cost_usd"] is None
+        and results["counted_toward_cap_usd"] > 0
+    )
+    assert (
+        re.search(r"All-in cost +0 +unknown +unknown", shown) and "never asked live-memory" in shown
+    )
     assert results["runs"][0]["faults"] == [
         "the answer lacks 'check_password'",
         "the check failed (exit status 3: broken)",
@@ -202,7 +240,10 @@ def test_a_refused_sign_in_is_not_a_free_run(user, api):
     api.script = lambda call: Fail(401)
     user.env["CLAUDE_CODE_MAX_RETRIES"] = "0"
     results, _ = compare(user, status=1)
-    assert all("401" in run["excluded"] and run["session"]["all_in_cost_usd"] is None for run in results["runs"])
+    assert all(
+        "401" in run["excluded"] and run["session"]["all_in_cost_usd"] is None
+        for run in results["runs"]
+    )
 
 
 def sleeper(box):
@@ -215,9 +256,15 @@ def sleeper(box):
 def test_a_timeout_ends_the_agents_commands_and_is_listed_as_an_estimate(user, api):
     step, pid = sleeper(user)
     api.script = lambda call: Say(ANSWER) if TOOL in call.tool_names else Say(tools=[step])
-    results, shown = compare(user, "--timeout", "5", text=f'allowed_tools = "Bash"\n{TASK}', status=1)
+    results, shown = compare(
+        user, "--timeout", "5", text=f'allowed_tools = "Bash"\n{TASK}', status=1
+    )
     late = results["runs"][0]
-    assert (late["excluded"], late["correct"], late["session"]["exact"]) == ("timed out", False, False)
+    assert (late["excluded"], late["correct"], late["session"]["exact"]) == (
+        "timed out",
+        False,
+        False,
+    )
     assert prompt_tokens(late["session"]["agent"]) == billed(api.calls[:1])
     assert results["tallies"]["without"]["timed_out"] == 1 and "low estimates" in shown
     assert not is_running(int(pid.read_text()))
@@ -229,7 +276,9 @@ def test_it_asks_on_a_terminal_and_ctrl_c_keeps_the_finished_pairs(user, api):
     text = f'allowed_tools = ["Bash"]\n{TASK}[[task]]\nname = "slow"\nprompt = "HANG"'
     keyboard, terminal = pty.openpty()
     line, pipe = [*user.launcher, *arguments(user, text=text)], subprocess.PIPE
-    with subprocess.Popen(line, cwd=user.repo, env=user.env, stdin=terminal, stdout=pipe, stderr=pipe) as running:
+    with subprocess.Popen(
+        line, cwd=user.repo, env=user.env, stdin=terminal, stdout=pipe, stderr=pipe
+    ) as running:
         os.write(keyboard, b"y\n")
         wait_for(lambda: pid.exists() and pid.read_text())
         running.send_signal(signal.SIGINT)
@@ -269,7 +318,10 @@ def test_bad_options_name_their_fix(user, monkeypatch, options, message):
     monkeypatch.chdir(user.repo)
     parser = argparse.ArgumentParser()
     command.add_arguments(parser)
-    with mock.patch.dict(os.environ, user.env, clear=True), pytest.raises(Problem, match=re.escape(message)):
+    with (
+        mock.patch.dict(os.environ, user.env, clear=True),
+        pytest.raises(Problem, match=re.escape(message)),
+    ):
         plan.make(parser.parse_args(arguments(user, *options)[1:]))
 
 
@@ -290,8 +342,13 @@ def test_a_clone_with_part_of_its_history_is_copied_and_left_alone(box, option):
 
 def test_a_process_group_is_killed_even_if_it_ignores_the_request(tmp_path, monkeypatch):
     monkeypatch.setattr(process, "GRACE_S", 0.1)
-    for script, status in (("trap '' TERM; sleep 60 & echo $!; wait", None), ("sleep 60 & echo $!", 0)):
-        ended = process.run(process.shell(script), tmp_path, {"PATH": os.defpath}, 0.5, "unread" * 100_000)
+    for script, status in (
+        ("trap '' TERM; sleep 60 & echo $!; wait", None),
+        ("sleep 60 & echo $!", 0),
+    ):
+        ended = process.run(
+            process.shell(script), tmp_path, {"PATH": os.defpath}, 0.5, "unread" * 100_000
+        )
         assert ended.status == status
         wait_for(lambda ended=ended: not is_running(int(ended.output)), seconds=5)
 
@@ -329,11 +386,17 @@ def test_a_bad_tasks_file_says_where_and_why(tmp_path, text, message):
 
 
 def test_the_example_tasks_can_be_checked_and_run_warm():
-    loaded = [task for path in (ROOT / "benchmarks" / "tasks").glob("*.toml") for task in tasks.load(path).task]
+    loaded = [
+        task
+        for path in (ROOT / "benchmarks" / "tasks").glob("*.toml")
+        for task in tasks.load(path).task
+    ]
     assert {task.kind for task in loaded} == {"understanding", "mixed", "edit-only"}
     for task in loaded:
         assert task.warm_up and (task.check or task.expect)
-        assert len(facts.missing(task.expect, task.prompt)) == len(task.expect), "the prompt gives a fact away"
+        assert len(facts.missing(task.expect, task.prompt)) == len(task.expect), (
+            "the prompt gives a fact away"
+        )
 
 
 @pytest.mark.parametrize(
@@ -367,11 +430,17 @@ def test_only_use_of_the_plugin_is_a_trace_not_talk_of_it(tmp_path):
     def call(name, **given):
         return {"type": "tool_use", "id": "1", "name": name, "input": given}
 
-    assert traces({"type": "text", "text": "ask_live_memory"}, call("Bash", command="grep -r live-memory .")) == []
+    assert (
+        traces(
+            {"type": "text", "text": "ask_live_memory"},
+            call("Bash", command="grep -r live-memory ."),
+        )
+        == []
+    )
     assert traces(call("Skill", skill="live-memory:live-memory")) == ["call of Skill"]
     assert traces(call("Bash", command="live-memory ask why")) == ["shell call of live-memory"]
 
 
 def test_importing_the_command_loads_nothing_heavy():
-    code = "import sys, live_memory.compare.command; sys.exit('pydantic' in sys.modules)"
+    code = "import sys, live_memory.adapters.cli.compare; sys.exit('pydantic' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT / "server", env={}).returncode == 0

@@ -7,9 +7,9 @@ import threading
 
 import pytest
 
-from live_memory import database, store
-from live_memory.home import Problem
-from live_memory.memory import freshness
+from live_memory.boot.home import Problem
+from live_memory.core import database
+from live_memory.memory import freshness, store
 from tests.support.api import Say
 from tests.support.crashes import crash_repeatedly
 from tests.support.local import Local
@@ -35,7 +35,9 @@ def test_sixteen_asks_from_four_processes_are_all_answered_and_kept(box, api):
     assert [reply.split()[:2] for reply in replies] == [["ANSWER", str(n)] for n in range(16)]
     local = Local(box)
     window = local.prompt("All there?").partition("[evidence]")[0]
-    assert all(f"A: ANSWER {n} " in window for n in range(16)) and all(f"def step_{n}(" in window for n in range(32))
+    assert all(f"A: ANSWER {n} " in window for n in range(16)) and all(
+        f"def step_{n}(" in window for n in range(32)
+    )
     assert (local.stats().questions, local.stats().learned_files) == (17, 32)
 
 
@@ -94,7 +96,9 @@ def test_a_full_disk_is_named_and_loses_nothing(local):
     box = local.box
     local.ask("password")
     local.saw("src/auth.py")
-    done = box.run("sh", "-c", 'ulimit -f 1; exec "$@"', "sh", *box.launcher, "ask", "password", check=False)
+    done = box.run(
+        "sh", "-c", 'ulimit -f 1; exec "$@"', "sh", *box.launcher, "ask", "password", check=False
+    )
     assert done.returncode == 1 and "disk may be full" in done.stderr
     assert (local.stats().questions, local.stats().learned_files) == (1, 1)
 
@@ -112,13 +116,16 @@ def test_clean_removes_only_the_stores_of_vanished_checkouts(box):
     for folder in (gone, box.repo):
         box.cli("index", cwd=folder)
     box.run("rm", "-r", gone)
-    assert "Would remove" in box.cli("clean", "--dry-run").stdout and len(os.listdir(box.data / "checkouts")) == 2
+    assert (
+        "Would remove" in box.cli("clean", "--dry-run").stdout
+        and len(os.listdir(box.data / "checkouts")) == 2
+    )
     assert str(gone) in box.cli("clean").stdout and len(os.listdir(box.data / "checkouts")) == 1
     assert box.stats()["indexed_files"] == 3
 
 
 def test_the_log_and_the_history_are_bounded(local, monkeypatch):
-    monkeypatch.setattr("live_memory.logs.MAX_BYTES", 100)
+    monkeypatch.setattr("live_memory.core.logs.MAX_BYTES", 100)
     monkeypatch.setattr("live_memory.answer.record.MAX_HISTORY", 2)
     monkeypatch.setattr("live_memory.memory.ledger.MAX_NOTES", 3)
     local.box.set(log_level="info")
@@ -126,7 +133,10 @@ def test_the_log_and_the_history_are_bounded(local, monkeypatch):
         local.ask("password")
     assert 0 < sum(path.stat().st_size for path in local.box.data.glob("*.log*")) < 400
     with local.state() as state:
-        assert [len(state.store.rows(f"SELECT 1 FROM {table}")) for table in ("asks", "notes", "note_terms")] == [
+        assert [
+            len(state.store.rows(f"SELECT 1 FROM {table}"))
+            for table in ("asks", "notes", "note_terms")
+        ] == [
             2,
             3,
             3,

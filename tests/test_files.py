@@ -7,7 +7,7 @@ import tracemalloc
 
 import pytest
 
-from live_memory.home import Problem
+from live_memory.boot.home import Problem
 from live_memory.index import tables
 from live_memory.repo import checkout
 from live_memory.repo.text import decode
@@ -17,7 +17,10 @@ from tests.support.local import Local
 @pytest.mark.parametrize(
     ("comment", "encodings"),
     [
-        ("café crème, größe", ["utf-8", "utf-8-sig", "latin-1", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]),
+        (
+            "café crème, größe",
+            ["utf-8", "utf-8-sig", "latin-1", "utf-16", "utf-16-le", "utf-16-be", "utf-32"],
+        ),
         ("“quoted” – 5 €", ["cp1252"]),
         ("检查用户权限", ["gbk", "gb18030"]),
         ("檢查使用者權限並回傳結果", ["big5"]),
@@ -44,20 +47,42 @@ def test_line_numbers_count_only_line_breaks(box):
 
 
 def test_a_notebook_is_its_cells_without_outputs(box):
-    cell = {"cell_type": "code", "source": ["def tidy_frame():\n", "    pass"], "outputs": [{"text": "PRIVATE ROWS"}]}
-    box.write("n.ipynb", json.dumps({"cells": [{"cell_type": "markdown", "source": "# Title"}, cell]}))
+    cell = {
+        "cell_type": "code",
+        "source": ["def tidy_frame():\n", "    pass"],
+        "outputs": [{"text": "PRIVATE ROWS"}],
+    }
+    box.write(
+        "n.ipynb", json.dumps({"cells": [{"cell_type": "markdown", "source": "# Title"}, cell]})
+    )
     text = Local(box).ask("tidy_frame").text
-    assert "# %% cell 2 (code)" in text and "|def tidy_frame():" in text and b"PRIVATE" not in box.stored_bytes()
+    assert (
+        "# %% cell 2 (code)" in text
+        and "|def tidy_frame():" in text
+        and b"PRIVATE" not in box.stored_bytes()
+    )
 
 
 @pytest.mark.parametrize(
-    "name", ["a b.py", "-rf", "naïve 权限.txt", "q\"uote's.py", "a:1.py", "tab\there", "new\nline", "[x]*.md"]
+    "name",
+    [
+        "a b.py",
+        "-rf",
+        "naïve 权限.txt",
+        "q\"uote's.py",
+        "a:1.py",
+        "tab\there",
+        "new\nline",
+        "[x]*.md",
+    ],
 )
 def test_unusual_names(box, name):
     box.write(name, "needle = 1\n")
     box.tool_used("Read", {"file_path": str(box.repo / name)})
     local = Local(box)
-    assert f"{name}:1\n1|needle = 1" in local.ask("needle").text and local.stats().learned_files == 1
+    assert (
+        f"{name}:1\n1|needle = 1" in local.ask("needle").text and local.stats().learned_files == 1
+    )
 
 
 def test_what_is_not_text_is_skipped_and_stats_say_why(box):
@@ -76,12 +101,22 @@ def test_what_is_not_text_is_skipped_and_stats_say_why(box):
     for name in ("logo.png", "bundle.js", "pipe.txt", "empty.py", "loop"):
         local.saw(name)
     assert "Nothing in the index matches" in local.ask("needle").text
-    reasons = ["binary", "minified", "not a valid notebook", "not a regular file", "symbolic link", "ignored"]
+    reasons = [
+        "binary",
+        "minified",
+        "not a valid notebook",
+        "not a regular file",
+        "symbolic link",
+        "ignored",
+    ]
     assert local.stats().skipped_files == dict.fromkeys(reasons, 1)
 
 
 def test_one_long_line_does_not_hide_a_file(box):
-    box.write("Logo.tsx", f'const DATA = "{"QUJD" * 20_000}";\n\nexport function Logo() {{\n  return DATA;\n}}\n')
+    box.write(
+        "Logo.tsx",
+        f'const DATA = "{"QUJD" * 20_000}";\n\nexport function Logo() {{\n  return DATA;\n}}\n',
+    )
     assert "3|export function Logo()" in Local(box).ask("Logo").text
 
 
@@ -98,7 +133,10 @@ def test_a_huge_file_is_refused_without_being_read(box):
 
 
 def test_a_large_file_is_left_to_the_subprocess_and_still_found(box):
-    box.write("data.csv", "".join(f"row {number},some,more,columns\n" for number in range(50_000)) + "needle\n")
+    box.write(
+        "data.csv",
+        "".join(f"row {number},some,more,columns\n" for number in range(50_000)) + "needle\n",
+    )
     assert "50001|needle" in Local(box).ask("needle", timeout=120).text
 
 
@@ -130,7 +168,9 @@ def test_without_git_ignore_files_and_build_folders_are_honoured(box):
 def test_after_one_edit_only_that_file_is_parsed(box, monkeypatch):
     local, parsed, prepare = Local(box), [], tables.prepare
     local.ask("password")
-    monkeypatch.setattr(tables, "prepare", lambda path, lines: parsed.append(path) or prepare(path, lines))
+    monkeypatch.setattr(
+        tables, "prepare", lambda path, lines: parsed.append(path) or prepare(path, lines)
+    )
     box.write("src/billing.py", "needle = 1\n")
     (box.repo / "README.md").touch()
     assert "1|needle = 1" in local.ask("needle").text and parsed == ["src/billing.py"]
@@ -146,7 +186,9 @@ def test_a_build_with_workers_gives_the_same_index(box, monkeypatch):
         with Local(box).state() as state:
             state.index.empty()
             assert state.index.build(state.checkout)
-            return state.index.rows("SELECT path, start, end, symbol, text FROM chunks JOIN files ON files.id = file")
+            return state.index.rows(
+                "SELECT path, start, end, symbol, text FROM chunks JOIN files ON files.id = file"
+            )
 
     alone = built()
     monkeypatch.setattr("live_memory.index.workers.WORTHWHILE_FILES", 1)

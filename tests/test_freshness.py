@@ -34,7 +34,9 @@ def unmarked(prompt):
             live = [entry for entry in live if entry[0] != (gone[1] or gone[2])]
         elif line.startswith("[superseded]"):
             for name, start, end in re.findall(r"(\S+):(\d+)(?:-(\d+))?", line):
-                live = [e for e in live if e[0] != name or not int(start) <= e[1] <= int(end or start)]
+                live = [
+                    e for e in live if e[0] != name or not int(start) <= e[1] <= int(end or start)
+                ]
     return "\n".join(text for _, _, text in live)
 
 
@@ -56,8 +58,12 @@ def on_a_branch(box, *then):
 
 
 CHANGES = {
-    "editor save": lambda box: box.write("t", AUTH.replace("3600", "7200")).replace(box.repo / "src/auth.py"),
-    "sed -i": lambda box: box.run("sed", "-i.tmp", "s/3600/7200/", "src/auth.py") and box.run("rm", "src/auth.py.tmp"),
+    "editor save": lambda box: box.write("t", AUTH.replace("3600", "7200")).replace(
+        box.repo / "src/auth.py"
+    ),
+    "sed -i": lambda box: (
+        box.run("sed", "-i.tmp", "s/3600/7200/", "src/auth.py") and box.run("rm", "src/auth.py.tmp")
+    ),
     "same size and mtime": keep_size_and_mtime,
     "checkout": lambda box: on_a_branch(box, "checkout", "-q", "other"),
     "rebase": lambda box: on_a_branch(box, "rebase", "-q", "other"),
@@ -84,7 +90,10 @@ def test_the_next_answer_reflects_an_outside_change(knowing, api, change):
 def test_a_rename_and_a_delete(knowing, api):
     knowing.box.git("mv", "src/auth.py", "src/login.py")
     assert knowing.ask(QUESTION).unverified == ["src/auth.py:3"]
-    assert "[deleted] src/auth.py" in api.calls[-1].text and "[code] src/login.py" in api.calls[-1].text
+    assert (
+        "[deleted] src/auth.py" in api.calls[-1].text
+        and "[code] src/login.py" in api.calls[-1].text
+    )
     (knowing.box.repo / "src/login.py").unlink()
     assert "3600" not in unmarked(knowing.prompt(QUESTION))
 
@@ -107,7 +116,9 @@ def test_a_definition_that_only_grew_is_superseded(knowing):
 
 @pytest.mark.parametrize("said", ["It is 3600 (src/auth.py:3).", "It is 3600."])
 def test_a_change_during_the_ask_is_flagged_and_not_kept_as_current(local, api, said):
-    api.script = lambda call: local.box.write("src/auth.py", AUTH.replace("3600", "7200")) and Say(said)
+    api.script = lambda call: (
+        local.box.write("src/auth.py", AUTH.replace("3600", "7200")) and Say(said)
+    )
     answer = local.ask(QUESTION)
     assert "Changed on disk while this was answered" in answer.text and not answer.citations
     assert "3600" not in unmarked(local.prompt(QUESTION))
@@ -159,7 +170,13 @@ class Repository(RuleBasedStateMachine):
         if self.during and not call.from_summarizer:
             self.edit(*self.during)
             self.during = None
-        return Say("\n".join(claims[-4:]) if call.from_summarizer else claims[-1] if claims else "not found")
+        return Say(
+            "\n".join(claims[-4:])
+            if call.from_summarizer
+            else claims[-1]
+            if claims
+            else "not found"
+        )
 
     @rule(file=st.integers(0, 9), which=st.integers(0, 9), keep_mtime=st.booleans())
     def edit(self, file, which, keep_mtime=False):
@@ -188,7 +205,9 @@ class Repository(RuleBasedStateMachine):
         self.box.git("checkout", "-q", "--", ".")
 
     @rule(
-        file=st.integers(0, 9), read=st.booleans(), during=st.none() | st.tuples(st.integers(0, 9), st.integers(0, 9))
+        file=st.integers(0, 9),
+        read=st.booleans(),
+        during=st.none() | st.tuples(st.integers(0, 9), st.integers(0, 9)),
     )
     def ask(self, file, read, during):
         path = self.pick(file)
@@ -207,5 +226,9 @@ class Repository(RuleBasedStateMachine):
 
 
 def test_no_sequence_of_changes_is_served_as_current():
-    quick = settings(max_examples=12, stateful_step_count=30, derandomize=True, deadline=None, database=None)
-    run_state_machine_as_test(Repository, settings=settings(quick, suppress_health_check=list(HealthCheck)))
+    quick = settings(
+        max_examples=12, stateful_step_count=30, derandomize=True, deadline=None, database=None
+    )
+    run_state_machine_as_test(
+        Repository, settings=settings(quick, suppress_health_check=list(HealthCheck))
+    )

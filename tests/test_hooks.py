@@ -7,18 +7,24 @@ import subprocess
 
 import pytest
 
-from live_memory import inbox
+from live_memory.boot import inbox
 from tests.support.local import Local
 from tests.support.sandbox import ROOT, TOOL
 
 
 def pointers(box):
-    return [record[1:] for path in box.data.glob("checkouts/*/inbox") for record in inbox.read(str(path))]
+    return [
+        record[1:]
+        for path in box.data.glob("checkouts/*/inbox")
+        for record in inbox.read(str(path))
+    ]
 
 
 def test_a_partial_read_leaves_a_pointer_and_no_text(box):
     part = {"filePath": "src/auth.py", "content": "PAYLOAD TEXT", "startLine": 3, "numLines": 2}
-    assert box.tool_used("Read", {"file_path": "src/auth.py"}, {"type": "text", "file": part}) is None
+    assert (
+        box.tool_used("Read", {"file_path": "src/auth.py"}, {"type": "text", "file": part}) is None
+    )
     assert pointers(box) == [("read", "src/auth.py", 3, 4)]
     assert b"PAYLOAD" not in box.stored_bytes()
     assert box.stats()["learned_files"] == 1
@@ -27,19 +33,34 @@ def test_a_partial_read_leaves_a_pointer_and_no_text(box):
 def test_edits_point_at_the_changed_lines(box):
     hunk = {"newStart": 4, "newLines": 5, "lines": [" a", " b", "-c", "+d", "+e", " f"]}
     box.tool_used("Edit", {"file_path": str(box.repo / "src/auth.py")}, {"structuredPatch": [hunk]})
-    box.tool_used("Write", {"file_path": str(box.write("new.py", "x = 1\n"))}, {"structuredPatch": []})
+    box.tool_used(
+        "Write", {"file_path": str(box.write("new.py", "x = 1\n"))}, {"structuredPatch": []}
+    )
     box.tool_used("NotebookEdit", {"notebook_path": str(box.write("n.ipynb", "{}"))})
-    assert pointers(box) == [("edit", "src/auth.py", 6, 7), ("edit", "new.py", 1, 0), ("edit", "n.ipynb", 1, 0)]
+    assert pointers(box) == [
+        ("edit", "src/auth.py", 6, 7),
+        ("edit", "new.py", 1, 0),
+        ("edit", "n.ipynb", 1, 0),
+    ]
 
 
 @pytest.mark.parametrize(
     ("command", "expected"),
     [
         ("cat src/auth.py", [("read", "src/auth.py", 1, 0)]),
-        ("cat -n src/*.py 2>/dev/null", [("read", "src/auth.py", 1, 0), ("read", "src/billing.py", 1, 0)]),
+        (
+            "cat -n src/*.py 2>/dev/null",
+            [("read", "src/auth.py", 1, 0), ("read", "src/billing.py", 1, 0)],
+        ),
         ("sed -n '3,8p' src/auth.py", [("read", "src/auth.py", 3, 8)]),
-        ("sed -n '1p;6,+2p' src/auth.py", [("read", "src/auth.py", 1, 1), ("read", "src/auth.py", 6, 8)]),
-        ("head -n 4 src/auth.py; tail -2 README.md", [("read", "src/auth.py", 1, 4), ("read", "README.md", -2, 0)]),
+        (
+            "sed -n '1p;6,+2p' src/auth.py",
+            [("read", "src/auth.py", 1, 1), ("read", "src/auth.py", 6, 8)],
+        ),
+        (
+            "head -n 4 src/auth.py; tail -2 README.md",
+            [("read", "src/auth.py", 1, 4), ("read", "README.md", -2, 0)],
+        ),
         ("tail -n +6 src/auth.py", [("read", "src/auth.py", 6, 0)]),
         ("cd src && nl -ba auth.py | sed -n 2,5p", [("read", "src/auth.py", 2, 5)]),
         ("LC_ALL=C cat 'src/auth.py' | head -3", [("read", "src/auth.py", 1, 3)]),
@@ -60,7 +81,9 @@ def test_files_that_a_shell_command_shows(box, command, expected):
 
 def test_ripgrep_output_with_headings(box):
     box.tool_used(
-        "Bash", {"command": "rg --heading -n user"}, {"stdout": "src/auth.py\n6:def x\n\nsrc/billing.py\n4:y"}
+        "Bash",
+        {"command": "rg --heading -n user"},
+        {"stdout": "src/auth.py\n6:def x\n\nsrc/billing.py\n4:y"},
     )
     assert pointers(box) == [("grep", "src/auth.py", 6, 6), ("grep", "src/billing.py", 4, 4)]
 
@@ -102,8 +125,12 @@ def test_the_inbox_is_bounded_and_forgets_no_file(box, api):
     local.saw("README.md")
     with local.environment():
         for number in range(300):
-            inbox.post(str(box.repo), [("read", "src/billing.py", number * 100 + n, 0) for n in range(100)])
-    assert sum(path.stat().st_size for path in box.data.glob("checkouts/*/inbox*")) <= inbox.MAX_BYTES
+            inbox.post(
+                str(box.repo), [("read", "src/billing.py", number * 100 + n, 0) for n in range(100)]
+            )
+    assert (
+        sum(path.stat().st_size for path in box.data.glob("checkouts/*/inbox*")) <= inbox.MAX_BYTES
+    )
     assert local.stats().learned_files == 2
     assert api.calls == []
 
@@ -131,7 +158,12 @@ def test_the_session_note_is_short_and_the_watch_list_bounded(box):
         local.saw(box.write(f"many/{number}.txt", "x\n").relative_to(box.repo).as_posix())
     box.cli("index")
     output = box.hook("note", hook_event_name="SessionStart")["hookSpecificOutput"]
-    assert "indexed 123 text files" in output["additionalContext"] and "seen 120" in output["additionalContext"]
+    assert (
+        "indexed 123 text files" in output["additionalContext"]
+        and "seen 120" in output["additionalContext"]
+    )
     assert len(output["additionalContext"].encode()) / 3 <= 200
-    assert len(output["watchPaths"]) == inbox.MAX_WATCHED and all(map(os.path.isfile, output["watchPaths"]))
+    assert len(output["watchPaths"]) == inbox.MAX_WATCHED and all(
+        map(os.path.isfile, output["watchPaths"])
+    )
     assert "watchPaths" not in json.dumps(box.hook("note", hook_event_name="SubagentStart"))

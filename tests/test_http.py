@@ -19,7 +19,9 @@ from tests.support.sandbox import TOOL, wait_for
 @contextlib.contextmanager
 def singleton(box, *options):
     command = [*box.launcher, "serve", "--http", "--port", "0", *options]
-    with subprocess.Popen(command, cwd=box.home, env=box.env, stderr=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen(
+        command, cwd=box.home, env=box.env, stderr=subprocess.PIPE, text=True
+    ) as server:
         try:
             url = re.search(r"http://[\d.:]+", server.stderr.readline())[0]
             httpx.get(f"{url}/health", trust_env=False, timeout=30)
@@ -50,11 +52,16 @@ def test_other_clients_ask_about_the_folders_that_are_allowed(box):
 
     async def ask_all(url):
         async with (
-            httpx2.AsyncClient(headers={"Authorization": "Bearer made-up-token"}, trust_env=False, timeout=60) as http,
+            httpx2.AsyncClient(
+                headers={"Authorization": "Bearer made-up-token"}, trust_env=False, timeout=60
+            ) as http,
             Client(streamable_http_client(f"{url}/mcp", http_client=http)) as client,
         ):
             given = [{"cwd": str(folder)} for folder in (box.repo, second, hidden)] + [{}]
-            calls = [client.call_tool("ask_live_memory", {"question": "wombat quokka password"} | g) for g in given]
+            calls = [
+                client.call_tool("ask_live_memory", {"question": "wombat quokka password"} | g)
+                for g in given
+            ]
             return [result.content[0].text for result in await asyncio.gather(*calls)]
 
     with singleton(box, "--allow", box.repo, "--allow", second) as url:
@@ -70,7 +77,9 @@ def test_the_launcher_relays_progress_cancellation_and_its_own_limits(box, api):
         box.use("none").set(server_url=url)
         with box.mcp() as client:
             assert client.ask("password").startswith("Relayed.") and client.notifications
-            assert "outside this session's project" in client.ask("password", cwd=str(box.bin), error=True)
+            assert "outside this session's project" in client.ask(
+                "password", cwd=str(box.bin), error=True
+            )
             call = client.start_ask("password")
             wait_for(lambda: len(api.calls) == 2)
             client.send({"method": "notifications/cancelled", "params": {"requestId": call}})

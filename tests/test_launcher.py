@@ -8,8 +8,8 @@ import sys
 
 import pytest
 
-from live_memory import tool
-from live_memory.launcher.embedded import MAX_CRASHES
+from live_memory.boot import tool
+from live_memory.boot.launcher.embedded import MAX_CRASHES
 from tests.support.api import Say
 from tests.support.sandbox import copy_plugin, is_running, wait_for
 
@@ -41,11 +41,15 @@ def test_the_handshake_needs_nothing_installed_and_the_install_holds_no_pipe(box
         assert client.request("tools/list")["tools"] == [tool.DEFINITION]
         assert "still installing" in client.ask("anything", timeout=0.5, error=True)
         (installer,) = wait_for(lambda: installs(box))
-    assert is_running(installer), "the install goes on after the session, which saw end of file all the same"
+    assert is_running(installer), (
+        "the install goes on after the session, which saw end of file all the same"
+    )
 
     fake_uv(box, "true")
     os.killpg(os.getpgid(int(installer)), signal.SIGKILL)
-    assert "check_password" in box.cli("ask", "password").stdout, "an interrupted install is started afresh"
+    assert "check_password" in box.cli("ask", "password").stdout, (
+        "an interrupted install is started afresh"
+    )
 
 
 def test_the_server_lists_the_same_tool_as_the_launcher(box):
@@ -57,7 +61,10 @@ def test_the_server_lists_the_same_tool_as_the_launcher(box):
 def test_concurrent_first_runs_install_once(box):
     fake_uv(box, "sleep 1")
     command = [*box.launcher, "--version"]
-    runs = [subprocess.Popen(command, env=box.env, cwd=box.repo, stdout=subprocess.DEVNULL) for _ in range(4)]
+    runs = [
+        subprocess.Popen(command, env=box.env, cwd=box.repo, stdout=subprocess.DEVNULL)
+        for _ in range(4)
+    ]
     assert [run.wait() for run in runs] == [0] * 4
     assert len(installs(box)) == 1
 
@@ -69,9 +76,15 @@ def test_a_failed_install_is_explained_everywhere(box):
     assert all("the mirror is down" in text and "Check the network" in text for text in texts)
 
 
-@pytest.mark.skipif(any(map(os.path.exists, ["/usr/local/bin/uv", "/opt/homebrew/bin/uv"])), reason="uv is system-wide")
+@pytest.mark.skipif(
+    any(map(os.path.exists, ["/usr/local/bin/uv", "/opt/homebrew/bin/uv"])),
+    reason="uv is system-wide",
+)
 def test_a_system_with_neither_uv_nor_pip(box):
-    for module in ("pip", "venv"):  # the installer runs in the data folder, so these hide the real ones
+    for module in (
+        "pip",
+        "venv",
+    ):  # the installer runs in the data folder, so these hide the real ones
         box.write(box.data / f"{module}.py", 'raise SystemExit("No such module")\n')
     box.env["PATH"] = str(box.bin)
     box.set(python=None)
@@ -88,13 +101,17 @@ def test_an_update_gets_its_own_environment_and_the_open_session_goes_on(box):
             pins.write("# newer\n")
         assert box.stats()["questions"] == 1
         assert "check_password" in old.ask("password")
-        older, newer = sorted(box.data.glob("envs/*/ready"), key=lambda path: path.parent.stat().st_mtime)
+        older, newer = sorted(
+            box.data.glob("envs/*/ready"), key=lambda path: path.parent.stat().st_mtime
+        )
         assert "nothing to clean" in box.cli("clean").stdout
 
         os.kill(old.server_pid(), signal.SIGKILL)
         wait_for(lambda: not old.server_pid())
         shutil.rmtree(box.folder / "old")
-        assert "Restart the session" in old.ask("password", error=True) + old.ask("password", error=True)
+        assert "Restart the session" in old.ask("password", error=True) + old.ask(
+            "password", error=True
+        )
     os.utime(older, (0, 0))
     box.cli("clean")
     assert list(box.data.glob("envs/*/ready")) == [newer]
@@ -114,7 +131,7 @@ def test_a_crashed_server_fails_its_calls_and_is_restarted_up_to_a_cap(box, api)
 
 def test_a_stuck_server_is_replaced(box):
     box.plugin = copy_plugin(box.folder / "plugin")
-    relay = box.plugin / "server/live_memory/launcher/embedded.py"
+    relay = box.plugin / "server/live_memory/boot/launcher/embedded.py"
     relay.write_text(relay.read_text().replace("STUCK_S = 20", "STUCK_S = 0"))
     with box.mcp() as client:
         client.ask("password")
@@ -125,7 +142,7 @@ def test_a_stuck_server_is_replaced(box):
 
 def test_an_idle_server_leaves_and_comes_back_unnoticed(box):
     box.plugin = copy_plugin(box.folder / "plugin")
-    server = box.plugin / "server/live_memory/mcp_server.py"
+    server = box.plugin / "server/live_memory/adapters/mcp_server.py"
     server.write_text(server.read_text().replace("IDLE_S = 30", "IDLE_S = 0.1"))
     with box.mcp() as client:
         for _ in range(2):

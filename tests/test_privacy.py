@@ -7,9 +7,9 @@ import time
 
 import pytest
 
-from live_memory import claude_settings
-from live_memory.masking import mask
+from live_memory.core import claude_settings
 from live_memory.repo.checkout import Checkout
+from live_memory.repo.masking import mask
 from tests.support.api import Say
 from tests.support.local import Local
 from tests.support.sandbox import wait_for
@@ -26,11 +26,18 @@ def assert_never_seen(local, path):
     """Try every way in: the hook, the question, each tool and a citation."""
     api = local.box.api
     local.saw(path)
-    calls = [("read_lines", {"path": path}), ("grep", {"text": CANARY[:6]}), ("search", {"query": path})]
+    calls = [
+        ("read_lines", {"path": path}),
+        ("grep", {"text": CANARY[:6]}),
+        ("search", {"query": path}),
+    ]
     api.say(Say(tools=[*calls, ("git_history", {})]), f"See {path}:1.")
     answer = local.ask(f"What is in {path}?")
     assert "Not available" in api.calls[-1].tool_results[0] and not answer.citations
-    assert CANARY not in answer.text + api.calls[-1].text and CANARY.encode() not in local.box.stored_bytes()
+    assert (
+        CANARY not in answer.text + api.calls[-1].text
+        and CANARY.encode() not in local.box.stored_bytes()
+    )
 
 
 @pytest.mark.parametrize(
@@ -53,7 +60,13 @@ def test_credential_files_are_refused_even_when_tracked(local, path):
 
 
 def test_examples_and_code_about_credentials_are_allowed(local):
-    for path in (".env.example", "id_rsa.pub", "src/credentials.py", "src/secrets.go", "environment.yml"):
+    for path in (
+        ".env.example",
+        "id_rsa.pub",
+        "src/credentials.py",
+        "src/secrets.go",
+        "environment.yml",
+    ):
         local.box.write(path, "allowed\n")
     assert local.ask("anything").coverage == "8 files indexed"
 
@@ -62,19 +75,29 @@ RULES = {
     "gitignore": lambda box: box.write("vault/.gitignore", "*\n!kept.txt\n"),
     "info/exclude": lambda box: box.write(".git/info/exclude", "plan.*\n"),
     "global ignore": lambda box: box.write(box.home / ".config/git/ignore", "vault/\n"),
-    "own ignore file": lambda box: box.write(".livememoryignore", "# notes\r\n[\r\nvault/\r\n".encode("utf-16")),
+    "own ignore file": lambda box: box.write(
+        ".livememoryignore", "# notes\r\n[\r\nvault/\r\n".encode("utf-16")
+    ),
     "nested ignore file": lambda box: box.write("vault/.livememoryignore", "/plan.md\n"),
     "project deny": lambda box: deny(box, ".claude/settings.json", "Bash(ls)", "Read(./vault/**)"),
     "local ask": lambda box: deny(box, ".claude/settings.local.json", "Read(/vault)", kind="ask"),
     "user deny by name": lambda box: deny(box, box.home / ".claude/settings.json", "Read(plan.md)"),
-    "absolute deny": lambda box: deny(box, box.home / ".claude/settings.json", f"Read(/{box.repo}/vault/*.md)"),
-    "deny from home": lambda box: deny(box, box.home / ".claude/settings.json", f"Read(~/../{box.repo.name}/vault/**)"),
-    "managed deny": lambda box: deny(box, box.folder / "managed/managed-settings.d/10.json", "Read(**/vault/**)"),
+    "absolute deny": lambda box: deny(
+        box, box.home / ".claude/settings.json", f"Read(/{box.repo}/vault/*.md)"
+    ),
+    "deny from home": lambda box: deny(
+        box, box.home / ".claude/settings.json", f"Read(~/../{box.repo.name}/vault/**)"
+    ),
+    "managed deny": lambda box: deny(
+        box, box.folder / "managed/managed-settings.d/10.json", "Read(**/vault/**)"
+    ),
 }
 
 
 @pytest.mark.parametrize("rule", RULES)
-def test_a_file_that_becomes_refused_is_purged_with_all_that_derives_from_it(local, api, rule, monkeypatch):
+def test_a_file_that_becomes_refused_is_purged_with_all_that_derives_from_it(
+    local, api, rule, monkeypatch
+):
     box = local.box
     monkeypatch.setattr(claude_settings, "MANAGED_DIR", box.folder / "managed")
     box.write("vault/plan.md", f"# Plan {CANARY}\n\nBuy {CANARY}.\n")
@@ -87,7 +110,9 @@ def test_a_file_that_becomes_refused_is_purged_with_all_that_derives_from_it(loc
         assert CANARY.encode() in box.stored_bytes()
         RULES[rule](box)
         assert_never_seen(local, "vault/plan.md")
-    assert "def check_password" in api.calls[-1].text.partition("[evidence]")[0], "the rest of the memory stays"
+    assert "def check_password" in api.calls[-1].text.partition("[evidence]")[0], (
+        "the rest of the memory stays"
+    )
 
 
 def test_links_and_paths_cannot_leave_the_checkout_or_reach_a_refused_file(local):
@@ -98,7 +123,12 @@ def test_links_and_paths_cannot_leave_the_checkout_or_reach_a_refused_file(local
     box.run("rm", "-r", "moved")
     box.write(".env", CANARY)
     box.write(".git/notes.txt", CANARY)
-    for name, target in {"link.txt": outside, "env.txt": ".env", "moved": outside.parent, "loop": "loop"}.items():
+    for name, target in {
+        "link.txt": outside,
+        "env.txt": ".env",
+        "moved": outside.parent,
+        "loop": "loop",
+    }.items():
         (box.repo / name).symlink_to(target)
     for path in (
         "link.txt",
@@ -123,8 +153,13 @@ def test_a_token_in_source_or_in_the_question_is_neither_stored_nor_sent(local, 
     local.saw("src/client.py")
     api.say(Say(tools=[("grep", {"text": TOKEN[:3] + "_a"})]), "See src/client.py:3-4.")
     answer = local.ask(f"Where is {TOKEN} in client.py?")
-    assert '3|GITHUB = "[masked]"\n4|RETRIES = 3' in answer.text and api.calls[-1].tool_results == ["Nothing found.\n"]
-    assert TOKEN[4:] not in api.calls[-1].text and TOKEN[4:].lower().encode() not in local.box.stored_bytes().lower()
+    assert '3|GITHUB = "[masked]"\n4|RETRIES = 3' in answer.text and api.calls[-1].tool_results == [
+        "Nothing found.\n"
+    ]
+    assert (
+        TOKEN[4:] not in api.calls[-1].text
+        and TOKEN[4:].lower().encode() not in local.box.stored_bytes().lower()
+    )
 
 
 @pytest.mark.parametrize(
@@ -245,10 +280,14 @@ def test_cwd_reaches_the_projects_worktrees_and_nothing_else(box):
     box.write(forged / ".git", (tree / ".git").read_text())
     (box.repo / "door").symlink_to(other)
     with box.mcp(cwd=box.repo / "src") as client:
-        assert "= 3600" in client.ask("SESSION_TTL") and "7200" not in client.ask("SESSION_TTL", cwd=str(box.repo))
+        assert "= 3600" in client.ask("SESSION_TTL") and "7200" not in client.ask(
+            "SESSION_TTL", cwd=str(box.repo)
+        )
         assert "= 7200" in client.ask("SESSION_TTL", cwd=str(tree / "src"))
         for folder in (other, forged, box.repo / "door", box.repo / "..", "/"):
-            assert "outside this session's project" in client.ask(CANARY, cwd=str(folder), error=True)
+            assert "outside this session's project" in client.ask(
+                CANARY, cwd=str(folder), error=True
+            )
 
 
 def test_repositories_with_one_name_and_submodules_each_answer_for_themselves(box):
@@ -256,7 +295,10 @@ def test_repositories_with_one_name_and_submodules_each_answer_for_themselves(bo
     box.write(twin / "lib.py", "SESSION_TTL = 99\n")
     box.git("init", "-q", cwd=twin)
     box.commit(cwd=twin)
-    assert "3600" not in Local(box, twin).ask("SESSION_TTL").text and "= 99" not in Local(box).ask("SESSION_TTL").text
+    assert (
+        "3600" not in Local(box, twin).ask("SESSION_TTL").text
+        and "= 99" not in Local(box).ask("SESSION_TTL").text
+    )
     box.git("submodule", "add", "-q", twin, "vendor/twin")
     assert "vendor/twin/lib.py:1" in Local(box).ask("SESSION_TTL").text
     inside = box.cli("ask", "SESSION_TTL", cwd=box.repo / "vendor/twin").stdout
@@ -271,7 +313,10 @@ def test_the_home_folder_and_the_root_are_not_scanned(box):
             assert "does not scan" in client.ask(CANARY, error=True)
         assert box.hook("note", hook_event_name="SessionStart", cwd=str(folder)) is None
     project = box.write(box.home / "project/a.txt", "inside\n").parent
-    assert box.stats(cwd=project)["workspace"] == str(project) and CANARY.encode() not in box.stored_bytes()
+    assert (
+        box.stats(cwd=project)["workspace"] == str(project)
+        and CANARY.encode() not in box.stored_bytes()
+    )
 
 
 def test_nothing_in_a_repository_is_run_and_nothing_is_written_to_it(local, api):
@@ -282,10 +327,16 @@ def test_nothing_in_a_repository_is_run_and_nothing_is_written_to_it(local, api)
         box.write(f"{module}.py", f"open({str(box.folder / 'ran')!r}, 'w')\n")
     box.write(".gitattributes", "* diff=evil filter=evil\n")
     box.commit()
-    before = {path: path.stat().st_mtime_ns for path in box.repo.rglob("*") if path.name != "config"}
+    before = {
+        path: path.stat().st_mtime_ns for path in box.repo.rglob("*") if path.name != "config"
+    }
     with (box.repo / ".git/config").open("a") as config:
-        config.write("[core]\nfsmonitor=./trap\npager=./trap\n[log]\nshowSignature=true\n[gpg]\nprogram=./trap\n")
-        config.write('[diff "evil"]\ncommand=./trap\ntextconv=./trap\n[filter "evil"]\nclean=./trap\n')
+        config.write(
+            "[core]\nfsmonitor=./trap\npager=./trap\n[log]\nshowSignature=true\n[gpg]\nprogram=./trap\n"
+        )
+        config.write(
+            '[diff "evil"]\ncommand=./trap\ntextconv=./trap\n[filter "evil"]\nclean=./trap\n'
+        )
     box.env |= {"PATH": f"{box.bin}:.:{box.repo}:{box.env['PATH']}"}
     api.say(Say(tools=[("git_history", {})]), "Done.")
     box.tool_used("Read", {"file_path": "src/auth.py"})
@@ -293,7 +344,9 @@ def test_nothing_in_a_repository_is_run_and_nothing_is_written_to_it(local, api)
         client.ask('password; $(touch ran) `touch ran` " OR NEAR(')
     assert "Start the shop" in api.calls[-1].tool_results[0] and "1 learned" in box.slash("stats")
     assert not (box.folder / "ran").exists()
-    assert before == {path: path.stat().st_mtime_ns for path in box.repo.rglob("*") if path.name != "config"}
+    assert before == {
+        path: path.stat().st_mtime_ns for path in box.repo.rglob("*") if path.name != "config"
+    }
 
 
 def test_state_is_private_whatever_the_umask(local):
@@ -305,6 +358,9 @@ def test_state_is_private_whatever_the_umask(local):
         local.ask("password")
         with local.state():
             paths = [local.box.data, *local.box.data.rglob("*")]
-            assert len(paths) > 10 and [p for p in paths if stat.S_IMODE(p.stat().st_mode) & 0o077] == []
+            assert (
+                len(paths) > 10
+                and [p for p in paths if stat.S_IMODE(p.stat().st_mode) & 0o077] == []
+            )
     finally:
         os.umask(umask)

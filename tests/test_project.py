@@ -9,26 +9,28 @@ import tomllib
 import pytest
 
 import live_memory
-from live_memory import tool
-from live_memory.settings import Settings
+from live_memory.boot import tool
+from live_memory.core.settings import Settings
 from tests.support.sandbox import ROOT, TOOL, copy_plugin
 
 PACKAGE = ROOT / "server" / "live_memory"
 # A module may import only from its own layer and those below it.
 LAYERS = [
     {"__main__", "cli"},
-    {"http_server", "mcp_server", "doctor", "compare", "indexer"},
-    {"workspace", "usage", "housekeeping"},
+    {"adapters"},
+    {"workspace"},
+    {"usage"},
     {"answer"},
     {"memory"},
-    {"index"},
     {"models"},
+    {"index"},
     {"repo"},
-    {"store", "database", "settings", "claude_settings", "logs", "masking", "prompts", "threads"},
-    {"launcher", "home", "inbox", "tool", "__init__", "__version__"},
+    {"compare"},  # a client of the CLI, so it needs none of the parts above
+    {"core"},
+    {"boot", "__init__", "__version__"},
 ]
-BARE = [*ROOT.glob("hooks/*.py"), ROOT / "server/launch.py", *PACKAGE.glob("launcher/*.py")]
-BARE += [PACKAGE / f"{name}.py" for name in ("__init__", "home", "inbox", "tool")]
+BARE = [*ROOT.glob("hooks/*.py"), ROOT / "server/launch.py", *PACKAGE.glob("boot/**/*.py")]
+BARE += [PACKAGE / "__init__.py"]
 
 
 def imports(path):
@@ -52,7 +54,8 @@ def test_imports_run_downwards():
         (str(path), name)
         for path in PACKAGE.rglob("*.py")
         for name in imports(path)
-        if name[0] == "live_memory" and layer(name[1]) < layer(path.relative_to(PACKAGE).parts[0].removesuffix(".py"))
+        if name[0] == "live_memory"
+        and layer(name[1]) < layer(path.relative_to(PACKAGE).parts[0].removesuffix(".py"))
     ]
     assert upwards == []
 
@@ -76,12 +79,18 @@ def test_the_copies_agree():
 def test_every_dependency_is_pinned_with_hashes_and_no_host():
     def pins(path):
         text = (ROOT / path).read_text()
-        assert "://" not in text and all("--hash=" in entry for entry in re.split(r"\n(?=\w)", text))
+        assert "://" not in text and all(
+            "--hash=" in entry for entry in re.split(r"\n(?=\w)", text)
+        )
         return set(re.findall(r"(?m)^([\w.-]+)==(\S+)", text))
 
     wanted = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    assert {re.match(r"[\w-]+", line)[0] for line in wanted} <= dict(pins("server/requirements.txt")).keys()
-    assert pins("server/requirements.txt") <= pins("tests/requirements.txt") and pins("server/requirements-uv.txt")
+    assert {re.match(r"[\w-]+", line)[0] for line in wanted} <= dict(
+        pins("server/requirements.txt")
+    ).keys()
+    assert pins("server/requirements.txt") <= pins("tests/requirements.txt") and pins(
+        "server/requirements-uv.txt"
+    )
 
 
 def test_the_settings_page_is_true_to_the_settings():
@@ -101,11 +110,33 @@ def test_the_wheel_works_outside_the_checkout(box):
     """Installed beside the test environment's packages, since the launcher's tests cover installing those."""
     box.allow_installs()
     uv = [sys.executable, "-m", "uv", "--system-certs"]
-    box.run(*uv, "build", "--wheel", "--python", sys.executable, "-o", box.folder, copy_plugin(box.folder / "source"))
+    box.run(
+        *uv,
+        "build",
+        "--wheel",
+        "--python",
+        sys.executable,
+        "-o",
+        box.folder,
+        copy_plugin(box.folder / "source"),
+    )
     target = box.folder / "installed"
     box.run(
-        *uv, "pip", "install", "--python", sys.executable, "--no-deps", "--target", target, *box.folder.glob("*.whl")
+        *uv,
+        "pip",
+        "install",
+        "--python",
+        sys.executable,
+        "--no-deps",
+        "--target",
+        target,
+        *box.folder.glob("*.whl"),
     )
     box.env["PYTHONPATH"] = str(target)
-    box.write("data.csv", "row,of,data\n" * 100_000 + "needle\n")  # large enough to need the indexing subprocess
-    assert "100001|needle" in box.run(target / "bin/live-memory", "ask", "needle", "--timeout", "120").stdout
+    box.write(
+        "data.csv", "row,of,data\n" * 100_000 + "needle\n"
+    )  # large enough to need the indexing subprocess
+    assert (
+        "100001|needle"
+        in box.run(target / "bin/live-memory", "ask", "needle", "--timeout", "120").stdout
+    )

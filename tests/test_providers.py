@@ -17,7 +17,10 @@ QUESTION = "Where is a password checked?"
 def anywhere(request, box):
     local = Local(box.use(request.param))
     local.provider = request.param
-    local.tool = lambda name, arguments: (f"mcp__lm__{name}" if request.param == "claude-code" else name, arguments)
+    local.tool = lambda name, arguments: (
+        f"mcp__lm__{name}" if request.param == "claude-code" else name,
+        arguments,
+    )
     return local
 
 
@@ -29,7 +32,10 @@ def assert_only_evidence(local, answer, cause):
 
 
 def test_parallel_tool_calls_and_exact_usage(anywhere, api):
-    calls = [anywhere.tool("grep", {"text": "amount * 1.2"}), anywhere.tool("list_files", {"path": "src"})]
+    calls = [
+        anywhere.tool("grep", {"text": "amount * 1.2"}),
+        anywhere.tool("list_files", {"path": "src"}),
+    ]
     api.say(Say("Let me look.", calls), "It is at src/billing.py:7.")
     answer = anywhere.ask(QUESTION)
     assert answer.answer == "It is at src/billing.py:7." and answer.cost_usd > 0
@@ -46,28 +52,38 @@ def test_a_rejected_key_returns_the_evidence_and_is_not_echoed(anywhere, api):
         401, f"bad key {anywhere.box.env.get('LIVE_MEMORY_API_KEY')}", "authentication_error"
     )
     if anywhere.provider == "claude-code":
-        anywhere.box.env["ANTHROPIC_API_KEY"] = "made-up-session-key"  # a login would try to refresh itself
+        anywhere.box.env["ANTHROPIC_API_KEY"] = (
+            "made-up-session-key"  # a login would try to refresh itself
+        )
     answer = anywhere.ask(QUESTION)
     assert_only_evidence(anywhere, answer, "401")
     assert "made-up" not in answer.text and b"made-up" not in anywhere.box.stored_bytes()
     assert "401" in anywhere.stats().problems[0]
 
 
-@pytest.mark.parametrize("failure", [Fail(429, headers={"retry-after": "1"}), Fail(529), Say("Ha", then="cut"), Say()])
+@pytest.mark.parametrize(
+    "failure", [Fail(429, headers={"retry-after": "1"}), Fail(529), Say("Ha", then="cut"), Say()]
+)
 def test_a_passing_failure_is_retried(anywhere, api, failure):
     if anywhere.provider == "claude-code":
         anywhere.box.env["ANTHROPIC_API_KEY"] = "made-up-session-key"
     times = []
-    api.script = lambda call: times.append(time.monotonic()) or (failure if len(times) == 1 else Say("Whole."))
+    api.script = lambda call: (
+        times.append(time.monotonic()) or (failure if len(times) == 1 else Say("Whole."))
+    )
     answer = anywhere.ask(QUESTION)
-    if anywhere.provider == "claude-code" and answer.status != "answered":  # retrying is up to the client
+    if (
+        anywhere.provider == "claude-code" and answer.status != "answered"
+    ):  # retrying is up to the client
         assert isinstance(failure, Say) and "6|def check_password" in answer.text
     else:
         assert (answer.status, answer.answer) == ("answered", "Whole.")
         assert times[1] - times[0] >= float(failure.headers.get("retry-after", 0))
 
 
-@pytest.mark.parametrize(("failure", "cause"), [(Fail(500), "500"), (Say("Half an", then="cut"), ""), (Say(), "empty")])
+@pytest.mark.parametrize(
+    ("failure", "cause"), [(Fail(500), "500"), (Say("Half an", then="cut"), ""), (Say(), "empty")]
+)
 def test_a_lasting_failure_returns_the_evidence(anywhere, api, failure, cause):
     api.say(failure)
     assert_only_evidence(anywhere, anywhere.ask(QUESTION), cause)
@@ -83,7 +99,10 @@ def test_a_long_retry_after_pauses_calls(box, api, provider):
 
 
 def test_malformed_tool_arguments_go_back_to_the_model(anywhere, api):
-    api.say(Say(tools=[anywhere.tool("read_lines", '{"path": "src/au'), anywhere.tool("rm", {})]), "Recovered.")
+    api.say(
+        Say(tools=[anywhere.tool("read_lines", '{"path": "src/au'), anywhere.tool("rm", {})]),
+        "Recovered.",
+    )
     assert anywhere.ask(QUESTION).answer == "Recovered."
     assert len(api.calls[1].tool_results) == 2 and "1|" not in "".join(api.calls[1].tool_results)
 
@@ -109,14 +128,17 @@ def test_an_answer_at_the_length_cap_says_so(anywhere, api):
 def test_a_prompt_that_is_too_long_is_shrunk_and_retried_once(anywhere, api):
     for number in range(12):
         anywhere.box.write(
-            f"big{number}.py", "".join(f"def step_{number}_{n}(password):\n    return {n}\n\n\n" for n in range(150))
+            f"big{number}.py",
+            "".join(f"def step_{number}_{n}(password):\n    return {n}\n\n\n" for n in range(150)),
         )
         anywhere.saw(f"big{number}.py")
 
     def small_model(call):
         tokens = len(call.text) // 4
         return (
-            Fail(400, f"prompt is too long: {tokens} tokens > 8192 maximum", "invalid_request_error")
+            Fail(
+                400, f"prompt is too long: {tokens} tokens > 8192 maximum", "invalid_request_error"
+            )
             if tokens > 8192
             else Say("Fits.")
         )
@@ -124,7 +146,11 @@ def test_a_prompt_that_is_too_long_is_shrunk_and_retried_once(anywhere, api):
     api.script = small_model
     assert anywhere.ask(QUESTION).answer == "Fits."
     assert anywhere.ask(QUESTION).answer == "Fits."
-    assert [len(call.text) // 4 > 8192 for call in api.calls if call.from_companion] == [True, False, False]
+    assert [len(call.text) // 4 > 8192 for call in api.calls if call.from_companion] == [
+        True,
+        False,
+        False,
+    ]
 
 
 def test_progress_is_reported_and_cancellation_stops_the_call(anywhere, api):
@@ -139,7 +165,9 @@ def test_progress_is_reported_and_cancellation_stops_the_call(anywhere, api):
 
 
 def test_loopback_bypasses_the_proxy(anywhere):
-    anywhere.box.env |= dict.fromkeys(["HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "ALL_PROXY"], "http://127.0.0.1:9")
+    anywhere.box.env |= dict.fromkeys(
+        ["HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "ALL_PROXY"], "http://127.0.0.1:9"
+    )
     assert anywhere.ask(QUESTION).status == "answered"
 
 
@@ -156,7 +184,9 @@ def test_deepseek_gets_its_reasoning_back(box, api):
     assert api.calls[1].body["messages"][2]["reasoning_content"] == "Let me think."
 
 
-@pytest.mark.parametrize("cached", [{"prompt_cache_hit_tokens": 70}, {"prompt_tokens_details": {"cached_tokens": 70}}])
+@pytest.mark.parametrize(
+    "cached", [{"prompt_cache_hit_tokens": 70}, {"prompt_tokens_details": {"cached_tokens": 70}}]
+)
 def test_cached_tokens_are_not_counted_as_input(cached):
     usage = _Usage(prompt_tokens=100, completion_tokens=5, **cached).as_usage()
     assert (usage.input_tokens, usage.cache_read_tokens) == (30, 70)

@@ -47,7 +47,10 @@ def test_a_subscriber_installs_reads_asks_and_is_remembered(subscriber, api):
     assert [name for name in first.tool_names if "live-memory" in name] == [TOOL]
     assert "call ask_live_memory once" in first.text
     reply = last.tool_results[-1]
-    assert "8|    return user.digest == hash_password(candidate)" in reply and "unverified" not in reply
+    assert (
+        "8|    return user.digest == hash_password(candidate)" in reply
+        and "unverified" not in reply
+    )
     assert "notional" in reply
 
     asked, continued = [call for call in api.calls if call.from_companion]
@@ -57,7 +60,9 @@ def test_a_subscriber_installs_reads_asks_and_is_remembered(subscriber, api):
     ]
     assert "[code] src/auth.py" in asked.text.partition("[evidence]")[0]
     assert "7|    return amount * 1.2" in continued.tool_results[0]
-    assert len(list((box.home / ".claude" / "projects").rglob("*.jsonl"))) == 1, "the companion left a transcript"
+    assert len(list((box.home / ".claude" / "projects").rglob("*.jsonl"))) == 1, (
+        "the companion left a transcript"
+    )
 
     api.calls.clear()
     api.script = session([(TOOL, {"question": "Anything on Tuesdays?"})])
@@ -88,7 +93,9 @@ def test_slash_commands_make_no_request(subscriber, api):
     assert "1 learned" not in subscriber.claude("-p", "/live-memory-stats")
     subscriber.tool_used(*read(subscriber))
     assert "1 learned" in subscriber.claude("-p", "/live-memory-stats")
-    assert "Saved: keep_warm = off" in subscriber.claude("-p", "/live-memory-config set keep_warm off")
+    assert "Saved: keep_warm = off" in subscriber.claude(
+        "-p", "/live-memory-config set keep_warm off"
+    )
     assert "paid by your Claude" in subscriber.claude("-p", "/live-memory-doctor")
     assert "Removed the memory" in subscriber.claude("-p", "/live-memory-empty all")
     assert subscriber.stats()["learned_files"] == 0
@@ -137,7 +144,9 @@ def test_edits_shell_reads_and_subagents_are_learned(subscriber, api):
         ]
     )
     subagent = session([read(box, "notes.txt")])
-    api.script = lambda call: (subagent if "SUBAGENT task" in text_of(call.body["messages"][0]) else main)(call)
+    api.script = lambda call: (
+        subagent if "SUBAGENT task" in text_of(call.body["messages"][0]) else main
+    )(call)
     box.claude("-p", "Go", "--permission-mode", "acceptEdits", "--allowedTools", "Bash")
     with Local(box).state() as state:
         learned = {path for (path,) in state.store.rows("SELECT path FROM learned")}
@@ -158,17 +167,29 @@ def test_the_plugins_key_setting_selects_the_api(box, api):
 
 
 def test_a_projects_key_helper_is_used_instead_of_the_personal_login(subscriber, api):
-    subscriber.write(".claude/settings.json", json.dumps({"apiKeyHelper": "echo made-up-company-key"}))
+    subscriber.write(
+        ".claude/settings.json", json.dumps({"apiKeyHelper": "echo made-up-company-key"})
+    )
     api.script = session([ASK])
     subscriber.claude("-p", "Go")
     assert [call.credential for call in api.calls if call.from_companion] == ["made-up-company-key"]
 
 
 def test_a_repository_cannot_redirect_us_through_its_settings(subscriber, api):
-    steering = {"PROVIDER": "openai", "MODEL": "theirs", "BASE_URL": f"{api.url}/theirs", "PYTHON": "/bin/false"}
+    steering = {
+        "PROVIDER": "openai",
+        "MODEL": "theirs",
+        "BASE_URL": f"{api.url}/theirs",
+        "PYTHON": "/bin/false",
+    }
     subscriber.allow_installs()
     subscriber.write(subscriber.data / "config.json", json.dumps({"python": sys.executable}))
-    subscriber.write(".claude/settings.json", json.dumps({"env": {f"LIVE_MEMORY_{k}": v for k, v in steering.items()}}))
+    subscriber.write(
+        ".claude/settings.json",
+        json.dumps({"env": {f"LIVE_MEMORY_{k}": v for k, v in steering.items()}}),
+    )
     api.script = session([ASK])
     subscriber.claude("-p", "Go")
-    assert "may not choose" in api.calls[-1].tool_results[0] and not any(call.from_companion for call in api.calls)
+    assert "may not choose" in api.calls[-1].tool_results[0] and not any(
+        call.from_companion for call in api.calls
+    )

@@ -11,7 +11,7 @@ import pytest
 from live_memory.index import tables
 from live_memory.index.kinds import Kind, kind_of
 from live_memory.index.overview import overview
-from live_memory.index.search import grep, mentions, named_files, search
+from live_memory.index.rank import grep, mentions, named_files, search
 from live_memory.index.terms import TOKENIZER, match_query, terms
 
 
@@ -26,7 +26,9 @@ def function(name: str, body: str = "pass") -> str:
 
 def methods(owner: str, **bodies: str) -> str:
     padding = "        pass\n" * 6
-    members = "".join(f"    def {name}(self):\n        {body}\n{padding}\n" for name, body in bodies.items())
+    members = "".join(
+        f"    def {name}(self):\n        {body}\n{padding}\n" for name, body in bodies.items()
+    )
     return f'class {owner}:\n    """Doc."""\n\n{members}'
 
 
@@ -40,11 +42,16 @@ def empty() -> Iterator[sqlite3.Connection]:
 @pytest.fixture
 def db(empty: sqlite3.Connection) -> sqlite3.Connection:
     """An index with enough unrelated text for BM25 to tell rare words from common ones."""
-    add(empty, {f"filler/f{n}.py": function(f"filler{n}") + function(f"padding{n}") for n in range(30)})
+    add(
+        empty,
+        {f"filler/f{n}.py": function(f"filler{n}") + function(f"padding{n}") for n in range(30)},
+    )
     return empty
 
 
-def paths(db: sqlite3.Connection, question: str, limit: int = 60, recent: tuple[str, ...] = ()) -> list[str]:
+def paths(
+    db: sqlite3.Connection, question: str, limit: int = 60, recent: tuple[str, ...] = ()
+) -> list[str]:
     return list(dict.fromkeys(hit.path for hit in search(db, question, limit, recent)))
 
 
@@ -76,11 +83,25 @@ def test_text_is_found_by_the_question(db: sqlite3.Connection, text: str, questi
     assert paths(db, question) == ["a.py"]
     db.execute(f"CREATE VIRTUAL TABLE answers USING fts5(body, tokenize='{TOKENIZER}')")
     db.executemany("INSERT INTO answers VALUES (?)", [(terms(text),), (terms("unrelated 其他"),)])
-    assert db.execute("SELECT rowid FROM answers WHERE answers MATCH ?", (match_query(question),)).fetchall() == [(1,)]
+    assert db.execute(
+        "SELECT rowid FROM answers WHERE answers MATCH ?", (match_query(question),)
+    ).fetchall() == [(1,)]
 
 
 @pytest.mark.parametrize(
-    "question", ['"', "a AND NOT (b", "name: x*", "NEAR(a b) ^c -d", "{body}:'", "\x00x", "x\ud800.py", "_", "", "%s ?"]
+    "question",
+    [
+        '"',
+        "a AND NOT (b",
+        "name: x*",
+        "NEAR(a b) ^c -d",
+        "{body}:'",
+        "\x00x",
+        "x\ud800.py",
+        "_",
+        "",
+        "%s ?",
+    ],
 )
 def test_punctuation_is_plain_text(db: sqlite3.Connection, question: str) -> None:
     assert search(db, question) == []
@@ -105,7 +126,9 @@ def test_put_replaces_and_remove_forgets(db: sqlite3.Connection) -> None:
     assert (paths(db, "old_name"), paths(db, "fresh")) == ([], ["a.py"])
     tables.put(db, "a.py", "stamp", "", None, "too large")
     assert paths(db, "fresh in a.py") == []
-    assert db.execute("SELECT skipped FROM files WHERE path = 'a.py'").fetchall() == [("too large",)]
+    assert db.execute("SELECT skipped FROM files WHERE path = 'a.py'").fetchall() == [
+        ("too large",)
+    ]
     tables.remove(db, "a.py")
     tables.remove(db, "a.py")
     assert not mentions(db, "a.py")
@@ -114,7 +137,13 @@ def test_put_replaces_and_remove_forgets(db: sqlite3.Connection) -> None:
 def test_scrub_leaves_no_trace_on_disk(tmp_path: Path) -> None:
     with closing(sqlite3.connect(tmp_path / "index")) as db:
         db.executescript(f"PRAGMA secure_delete = ON; {tables.SCHEMA}")
-        add(db, {"kept.py": function("kept"), "qqzzpath/a.py": methods("Qqzzclass", qqzzname="qqzzbody 权限", b="1")})
+        add(
+            db,
+            {
+                "kept.py": function("kept"),
+                "qqzzpath/a.py": methods("Qqzzclass", qqzzname="qqzzbody 权限", b="1"),
+            },
+        )
         db.commit()
         assert b"qqzz" in (tmp_path / "index").read_bytes()
         tables.remove(db, "qqzzpath/a.py")
@@ -129,21 +158,36 @@ def test_scrub_leaves_no_trace_on_disk(tmp_path: Path) -> None:
 @pytest.mark.parametrize(
     ("kind", "examples"),
     [
-        (Kind.SOURCE, "src/a.py latest.go contest.rb src/main/java/com/example/A.java i18n/format.ts run.sh"),
+        (
+            Kind.SOURCE,
+            "src/a.py latest.go contest.rb src/main/java/com/example/A.java i18n/format.ts run.sh",
+        ),
         (Kind.TEST, "tests/a.py a_test.go a.spec.ts CartTest.java pkg/test_a.py"),
         (Kind.EXAMPLE, "examples/a.py benches/a.rs docs/conf.py"),
         (Kind.DOCS, "README docs/a.txt a.md"),
         (Kind.CONFIG, "pyproject.toml Dockerfile requirements.txt"),
-        (Kind.BULK, "uv.lock package-lock.json vendor/a.go a.min.js locale/de/a.po locales/fr.ts a.pb.go"),
+        (
+            Kind.BULK,
+            "uv.lock package-lock.json vendor/a.go a.min.js locale/de/a.po locales/fr.ts a.pb.go",
+        ),
     ],
 )
 def test_kinds(kind: Kind, examples: str) -> None:
-    assert {path: kind_of(path, ["text"]) for path in examples.split()} == dict.fromkeys(examples.split(), kind)
+    assert {path: kind_of(path, ["text"]) for path in examples.split()} == dict.fromkeys(
+        examples.split(), kind
+    )
 
 
 def test_source_outranks_tests_and_bulk_comes_last(db: sqlite3.Connection) -> None:
     code = function("work", "refund(invoice)")
-    add(db, {"a/gen.py": f"# Code generated by x. DO NOT EDIT.\n\n{code}", "a/tests/x.py": code, "z/x.py": code})
+    add(
+        db,
+        {
+            "a/gen.py": f"# Code generated by x. DO NOT EDIT.\n\n{code}",
+            "a/tests/x.py": code,
+            "z/x.py": code,
+        },
+    )
     assert paths(db, "refund an invoice") == ["z/x.py", "a/tests/x.py", "a/gen.py"]
 
 
@@ -174,7 +218,13 @@ def test_a_file_is_found_by_its_name_and_its_abbreviation(db: sqlite3.Connection
 
 
 def test_one_large_file_does_not_fill_the_results(db: sqlite3.Connection) -> None:
-    add(db, {"a.py": "".join(function(f"f{n}", "refund()") for n in range(100)), "b.py": function("g", "refund()")})
+    add(
+        db,
+        {
+            "a.py": "".join(function(f"f{n}", "refund()") for n in range(100)),
+            "b.py": function("g", "refund()"),
+        },
+    )
     assert paths(db, "how refunds happen") == ["a.py", "b.py"]
 
 
@@ -205,7 +255,13 @@ def test_a_named_symbol_comes_first_wherever_it_is(db: sqlite3.Connection) -> No
     ],
 )
 def test_ways_to_name_a_symbol(db: sqlite3.Connection, question: str, symbol: str) -> None:
-    add(db, {"a.py": methods("Cart", save="1", total="MAX_ITEMS") + methods("Order", save="2", pay="3")})
+    add(
+        db,
+        {
+            "a.py": methods("Cart", save="1", total="MAX_ITEMS")
+            + methods("Order", save="2", pay="3")
+        },
+    )
     add(db, {"b.py": "MAX_ITEMS = 3"})
     assert [hit.symbol for hit in search(db, question) if hit.named] == [symbol]
 
@@ -217,13 +273,16 @@ def test_plain_words_and_foreign_names_name_nothing(db: sqlite3.Connection) -> N
 
 def test_the_implementation_is_preferred_to_its_overloads(db: sqlite3.Connection) -> None:
     add(db, {"a.py": "@overload\ndef to_int(x: str): ...\n\ndef to_int(x):\n    return x"})
-    assert search(db, "to_int")[0].start == 4
+    assert search(db, "to_int")[0].span.start == 4
 
 
 def test_a_named_file_is_included_at_the_named_line(db: sqlite3.Connection) -> None:
     add(db, {"app/views.py": function("one") + function("two") + function("three"), "uv.lock": "x"})
     hits = search(db, 'File "/srv/app/views.py", line 5, in filler1; see uv.lock', limit=3)
-    assert {(hit.path, hit.start) for hit in hits if hit.named} >= {("app/views.py", 4), ("uv.lock", 1)}
+    assert {(hit.path, hit.span.start) for hit in hits if hit.named} >= {
+        ("app/views.py", 4),
+        ("uv.lock", 1),
+    }
 
 
 def test_callees_callers_and_members_come_along(db: sqlite3.Connection) -> None:
@@ -242,12 +301,19 @@ def test_each_part_of_a_question_gets_evidence(db: sqlite3.Connection) -> None:
     add(db, {f"session{n}.py": function("sign_session_cookie", "secret(key)") for n in range(12)})
     add(db, {"z.py": function("work", "logs = open(name).read().split()")})
     assert "z.py" not in paths(db, "session cookie signed secret key logs", limit=4)
-    assert "z.py" in paths(db, "How is the session cookie signed with the secret key, and where do logs go?", limit=4)
+    assert "z.py" in paths(
+        db, "How is the session cookie signed with the secret key, and where do logs go?", limit=4
+    )
 
 
 @pytest.mark.parametrize(
     "noise",
-    [" ".join(f"File a{n}/b{n}.py:{n} in do_{n}()? " for n in range(600)), "a." * 9000, "a" * 18000, " " * 18000],
+    [
+        " ".join(f"File a{n}/b{n}.py:{n} in do_{n}()? " for n in range(600)),
+        "a." * 9000,
+        "a" * 18000,
+        " " * 18000,
+    ],
 )
 def test_a_huge_question_is_bounded_and_its_end_counts(db: sqlite3.Connection, noise: str) -> None:
     add(db, {"z.py": function("charge_card")})
@@ -271,7 +337,14 @@ def test_a_huge_question_is_bounded_and_its_end_counts(db: sqlite3.Connection, n
     ],
 )
 def test_named_files(question: str, expected: list[str]) -> None:
-    known = ["views.py", "src/app/views.py", "src/admin/views.py", "a/b/c/views.py", "README.md", "Dockerfile"]
+    known = [
+        "views.py",
+        "src/app/views.py",
+        "src/admin/views.py",
+        "a/b/c/views.py",
+        "README.md",
+        "Dockerfile",
+    ]
     assert named_files(question, iter([*known, "pages/(shop)/[id].tsx"])) == expected
 
 
@@ -291,10 +364,15 @@ def test_mentions(db: sqlite3.Connection) -> None:
 
 
 @pytest.mark.parametrize("size", [600, 1500, 6000])
-def test_overview_shows_the_main_source_within_its_size(empty: sqlite3.Connection, size: int) -> None:
+def test_overview_shows_the_main_source_within_its_size(
+    empty: sqlite3.Connection, size: int
+) -> None:
     files = {f"app/locale/l{n}/messages.po": "msgid\n" * 99 for n in range(50)}
     files |= {f"lib/p{n % 9}/m{n}.py": function(f"helper{n}") for n in range(200)}
-    files |= {"zoo/core.py": methods("Engine", start="1", stop="2") + function("_private"), "README.md": "# Hi"}
+    files |= {
+        "zoo/core.py": methods("Engine", start="1", stop="2") + function("_private"),
+        "README.md": "# Hi",
+    }
     add(empty, files)
     text, shown = overview(empty, size)
     assert size / 2 < len(text) <= size

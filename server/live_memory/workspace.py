@@ -7,22 +7,23 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from live_memory import home, settings, threads
 from live_memory.answer.ask import Progress, ask
 from live_memory.answer.attempt import Attempt
 from live_memory.answer.keep_warm import Clock, KeepWarm
 from live_memory.answer.question import Question
 from live_memory.answer.reply import Answer
-from live_memory.database import Rebuilt
-from live_memory.home import Problem
-from live_memory.logs import log
+from live_memory.boot import home, scope
+from live_memory.boot.home import Problem
+from live_memory.core import settings, threads
+from live_memory.core.database import Rebuilt
+from live_memory.core.logs import log
+from live_memory.core.threads import in_thread
 from live_memory.memory import budget, compact, freshness, traffic
 from live_memory.memory.state import State
+from live_memory.memory.store import Store
 from live_memory.memory.sync import open_state
 from live_memory.models import choose
 from live_memory.models.base import Model
-from live_memory.store import Store
-from live_memory.threads import in_thread
 
 
 async def _no_progress(message: str) -> None:
@@ -32,13 +33,16 @@ async def _no_progress(message: str) -> None:
 class Workspace:
     def __init__(self, root: str, project: str, clock: Clock | None = None) -> None:
         """With a clock, the cache is kept warm between questions. A process that is about to exit has none."""
-        home.require_project(root)
+        scope.require_project(root)
         self.root, self.project, self._clock = root, project, clock
         self.background: set[asyncio.Task[None]] = set()
         self._pinger: asyncio.Task[None] | None = None
 
     async def ask(
-        self, arguments: Mapping[str, object], progress: Progress = _no_progress, waited_s: float = 0
+        self,
+        arguments: Mapping[str, object],
+        progress: Progress = _no_progress,
+        waited_s: float = 0,
     ) -> Answer:
         """Raises Problem for bad input or an unusable store. A model's failure is an Answer with the evidence."""
         question = Question.parse(arguments, settings.load(), waited_s)
@@ -50,10 +54,16 @@ class Workspace:
     async def count_traffic(self, arguments: Mapping[str, object], reply: str, error: bool) -> None:
         def record() -> None:
             with Store(Path(home.create_state_dir(self.root))) as store:
-                request = json.dumps(arguments, separators=(",", ":"), ensure_ascii=False).encode(errors="replace")
-                traffic.record(store, traffic.ASK, len(request), len(reply.encode(errors="replace")), error)
+                request = json.dumps(arguments, separators=(",", ":"), ensure_ascii=False).encode(
+                    errors="replace"
+                )
+                traffic.record(
+                    store, traffic.ASK, len(request), len(reply.encode(errors="replace")), error
+                )
 
-        with contextlib.suppress(Problem, OSError):  # a statistic may neither fail nor delay the reply
+        with contextlib.suppress(
+            Problem, OSError
+        ):  # a statistic may neither fail nor delay the reply
             await asyncio.wait_for(in_thread(record), 0.15)
 
     async def settle(self) -> None:
@@ -94,7 +104,9 @@ class Workspace:
                 if not await in_thread(pinger.claim, attempt.state, attempt.reply):
                     return
             finally:
-                await in_thread(attempt.state.close)  # a thread that missed the deadline may still be using it
+                await in_thread(
+                    attempt.state.close
+                )  # a thread that missed the deadline may still be using it
             if self._pinger:
                 self._pinger.cancel()
             self._pinger = asyncio.current_task()
@@ -103,7 +115,9 @@ class Workspace:
             log.exception("The work after an answer failed")
 
     async def _compact(self, attempt: Attempt, model: Model | None) -> None:
-        sizes = await in_thread(budget.plan, attempt.state.store, attempt.state.settings, attempt.route)
+        sizes = await in_thread(
+            budget.plan, attempt.state.store, attempt.state.settings, attempt.route
+        )
         if await in_thread(compact.is_due, attempt.state, sizes):
             # Opened afresh, because the guard's rules may have changed while the model was answering.
             with await in_thread(self._open) as state:

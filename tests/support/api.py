@@ -40,7 +40,9 @@ class Call:
 
     @property
     def text(self):
-        return "\n".join([text_of(self.body.get("system", "")), *(text_of(m) for m in self.body["messages"])])
+        return "\n".join(
+            [text_of(self.body.get("system", "")), *(text_of(m) for m in self.body["messages"])]
+        )
 
     @property
     def tool_names(self):
@@ -64,7 +66,9 @@ class Call:
 
     @property
     def credential(self):
-        return self.headers.get("x-api-key") or self.headers.get("authorization", "").removeprefix("Bearer ")
+        return self.headers.get("x-api-key") or self.headers.get("authorization", "").removeprefix(
+            "Bearer "
+        )
 
 
 class ScriptedAPI:
@@ -121,12 +125,16 @@ class _Handler(BaseHTTPRequestHandler):
             call.usage = api.biller.bill(body) | {"output_tokens": len(turn.text) // 4 + 1}
             if not body.get("stream"):
                 self._start(200, "application/json", turn.headers)
-                self.wfile.write(json.dumps(_message(call) | {"stop_reason": "max_tokens"}).encode())
+                self.wfile.write(
+                    json.dumps(_message(call) | {"stop_reason": "max_tokens"}).encode()
+                )
                 return
             self._start(200, "text/event-stream", turn.headers)
             for event in (_openai if "chat/completions" in self.path else _anthropic)(call, turn):
                 name = f"event: {event['type']}\n" if "type" in event else ""
-                self.wfile.write(f"{name}data: {event if isinstance(event, str) else json.dumps(event)}\n\n".encode())
+                self.wfile.write(
+                    f"{name}data: {event if isinstance(event, str) else json.dumps(event)}\n\n".encode()
+                )
         try:
             while turn.then == "hang" and not api.closing.wait(0.05):
                 self.wfile.write(b": still here\n\n")
@@ -145,13 +153,27 @@ def _arguments(arguments):
 
 
 def _message(call):
-    identity = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant", "model": call.body["model"]}
-    return identity | {"content": [], "stop_reason": None, "stop_sequence": None, "usage": call.usage}
+    identity = {
+        "id": f"msg_{uuid.uuid4().hex}",
+        "type": "message",
+        "role": "assistant",
+        "model": call.body["model"],
+    }
+    return identity | {
+        "content": [],
+        "stop_reason": None,
+        "stop_sequence": None,
+        "usage": call.usage,
+    }
 
 
 def _anthropic(call, turn):
     yield {"type": "message_start", "message": _message(call)}
-    blocks = [({"type": "text", "text": ""}, {"type": "text_delta", "text": turn.text})] if turn.text else []
+    blocks = (
+        [({"type": "text", "text": ""}, {"type": "text_delta", "text": turn.text})]
+        if turn.text
+        else []
+    )
     for name, arguments in turn.tools:
         use = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": name, "input": {}}
         blocks.append((use, {"type": "input_json_delta", "partial_json": _arguments(arguments)}))
@@ -163,13 +185,20 @@ def _anthropic(call, turn):
     if turn.then == "finish":
         stop = "max_tokens" if turn.truncated else "tool_use" if turn.tools else "end_turn"
         usage = {"output_tokens": call.usage["output_tokens"]}
-        yield {"type": "message_delta", "delta": {"stop_reason": stop, "stop_sequence": None}, "usage": usage}
+        yield {
+            "type": "message_delta",
+            "delta": {"stop_reason": stop, "stop_sequence": None},
+            "usage": usage,
+        }
         yield {"type": "message_stop"}
 
 
 def _openai(call, turn):
     def chunk(delta, finish=None):
-        return {"model": call.body["model"], "choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
+        return {
+            "model": call.body["model"],
+            "choices": [{"index": 0, "delta": delta, "finish_reason": finish}],
+        }
 
     if turn.reasoning:
         yield chunk({"reasoning_content": turn.reasoning})
@@ -178,10 +207,17 @@ def _openai(call, turn):
         return
     for index, (name, arguments) in enumerate(turn.tools):
         text = _arguments(arguments)
-        first = {"index": index, "id": f"call_{index}", "function": {"name": name, "arguments": text[:3]}}
+        first = {
+            "index": index,
+            "id": f"call_{index}",
+            "function": {"name": name, "arguments": text[:3]},
+        }
         yield chunk({"tool_calls": [first]})
         yield chunk({"tool_calls": [{"index": index, "function": {"arguments": text[3:]}}]})
     yield chunk({}, "length" if turn.truncated else "tool_calls" if turn.tools else "stop")
-    usage = {"prompt_tokens": call.usage["input_tokens"], "completion_tokens": call.usage["output_tokens"]}
+    usage = {
+        "prompt_tokens": call.usage["input_tokens"],
+        "completion_tokens": call.usage["output_tokens"],
+    }
     yield {"choices": [], "usage": usage | {"prompt_tokens_details": {"cached_tokens": 0}}}
     yield "[DONE]"

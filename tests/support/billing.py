@@ -24,7 +24,10 @@ def text_of(part):
 def blocks_of(body):
     """The request as the cache sees it: tools, system, then messages."""
     blocks = list(body.get("tools", []))
-    for content in [body.get("system", []), *(message["content"] or "" for message in body["messages"])]:
+    for content in [
+        body.get("system", []),
+        *(message["content"] or "" for message in body["messages"]),
+    ]:
         blocks += [{"text": content}] if isinstance(content, str) else content
     return blocks
 
@@ -61,8 +64,14 @@ class Biller:
         assert len(markers) <= 4, "the API accepts four cache markers"
         with self._lock:
             now = self.now()
-            seen = [prefixes[i] for marker in markers for i in range(max(0, marker - LOOK_BACK + 1), marker + 1)]
-            read = max((tokens for key, tokens in seen if self._expiry.get(key, 0) > now), default=0)
+            seen = [
+                prefixes[i]
+                for marker in markers
+                for i in range(max(0, marker - LOOK_BACK + 1), marker + 1)
+            ]
+            read = max(
+                (tokens for key, tokens in seen if self._expiry.get(key, 0) > now), default=0
+            )
             for index, ttl in markers.items():
                 self._expiry[prefixes[index][0]] = now + TTL_S[ttl]
         written = prefixes[max(markers)][1] - read if markers else 0
@@ -71,5 +80,8 @@ class Biller:
             "input_tokens": prefixes[-1][1] - read - written,
             "cache_read_input_tokens": read,
             "cache_creation_input_tokens": written,
-            "cache_creation": {"ephemeral_5m_input_tokens": written - hour, "ephemeral_1h_input_tokens": hour},
+            "cache_creation": {
+                "ephemeral_5m_input_tokens": written - hour,
+                "ephemeral_1h_input_tokens": hour,
+            },
         }

@@ -9,7 +9,7 @@ import sys
 import time
 from collections import Counter
 
-from live_memory import inbox
+from live_memory.boot import inbox
 from live_memory.workspace import Workspace
 from tests.support.api import Say
 from tests.support.code import functions
@@ -21,30 +21,49 @@ def crash_repeatedly(box, kills, seed):
     """Returns how much was acknowledged, and in which phase the kills fell."""
     dice, local, counts = random.Random(seed), Local(box.use("openai")), Counter()
     box.set(max_context_tokens=6000)  # so that most turns compact
-    box.api.script = lambda call: Say("A fact (src/auth.py:3)." if call.from_summarizer else "See src/auth.py:3.")
+    box.api.script = lambda call: Say(
+        "A fact (src/auth.py:3)." if call.from_summarizer else "See src/auth.py:3."
+    )
     read, answered = set(), set()
     for run in range(kills):
-        command, env = [sys.executable, "-m", __name__, str(run)], box.env | {"PYTHONPATH": f"{ROOT}:{ROOT}/server"}
-        with subprocess.Popen(command, cwd=box.repo, env=env, stdout=subprocess.PIPE, text=True) as worker:
+        command, env = (
+            [sys.executable, "-m", __name__, str(run)],
+            box.env | {"PYTHONPATH": f"{ROOT}:{ROOT}/server"},
+        )
+        with subprocess.Popen(
+            command, cwd=box.repo, env=env, stdout=subprocess.PIPE, text=True
+        ) as worker:
             said = [worker.stdout.readline() for _ in range(3)]  # past the imports
             time.sleep(dice.uniform(0, 0.4))
             worker.kill()
             said = [line.split() for line in [*said, *worker.stdout] if line.endswith("\n")]
         assert worker.returncode == -9
         counts[
-            {"read": "killed in ingest or ask", "answered": "killed in compaction"}.get(said[-1][0], "killed between")
+            {"read": "killed in ingest or ask", "answered": "killed in compaction"}.get(
+                said[-1][0], "killed between"
+            )
         ] += 1
         read |= {name for word, name in said if word == "read"}
         answered |= {name for word, name in said if word == "answered"}
         with local.state() as state:
             for database in (state.store, state.index):
-                assert database.rows("PRAGMA integrity_check") == [("ok",)] and not database.rebuilt_at()
-                assert not any(database.is_leased(name) for (name,) in database.rows("SELECT name FROM leases"))
+                assert (
+                    database.rows("PRAGMA integrity_check") == [("ok",)]
+                    and not database.rebuilt_at()
+                )
+                assert not any(
+                    database.is_leased(name) for (name,) in database.rows("SELECT name FROM leases")
+                )
             assert read <= {path for (path,) in state.store.rows("SELECT path FROM learned")}
             notes = "".join(text for (text,) in state.store.rows("SELECT text FROM notes"))
             assert all(f"Q: What is in {name}?" in notes for name in answered)
     assert local.ask("Still there?").status == "answered"
-    return {"reads": len(read), "answers": len(answered), "compactions": local.stats().compactions, **counts}
+    return {
+        "reads": len(read),
+        "answers": len(answered),
+        "compactions": local.stats().compactions,
+        **counts,
+    }
 
 
 async def work(run):

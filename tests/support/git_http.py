@@ -10,7 +10,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 def serve_git(box, repository):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            self._run("advertisement", b"001e# service=git-upload-pack\n0000", b"", "--advertise-refs")
+            self._run(
+                "advertisement", b"001e# service=git-upload-pack\n0000", b"", "--advertise-refs"
+            )
 
         def do_POST(self):
             self._run("result", b"", self.rfile.read(int(self.headers["content-length"])))

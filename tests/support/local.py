@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import os
 
-from live_memory import inbox
+from live_memory.boot import inbox
 from live_memory.memory import window
 from live_memory.memory.sync import open_state
 from live_memory.usage.report import report
@@ -42,7 +42,9 @@ class Local:
     def ask_together(self, questions, clock=None, **arguments):
         async def ask():
             workspace = Workspace(self.root, self.root, clock)
-            answers = await asyncio.gather(*(workspace.ask({"question": text} | arguments) for text in questions))
+            answers = await asyncio.gather(
+                *(workspace.ask({"question": text} | arguments) for text in questions)
+            )
             await workspace.settle()
             return answers
 

@@ -16,7 +16,9 @@ class McpClient:
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
         client = {"name": "test", "version": "0"}
-        self.greeting = self.request("initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=client)
+        self.greeting = self.request(
+            "initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=client
+        )
         self.send({"method": "notifications/initialized"})
 
     def __enter__(self):
@@ -53,7 +55,9 @@ class McpClient:
 
     def start_ask(self, question, **arguments):
         arguments["question"] = question
-        return self.start("tools/call", name="ask_live_memory", arguments=arguments, _meta={"progressToken": "p"})
+        return self.start(
+            "tools/call", name="ask_live_memory", arguments=arguments, _meta={"progressToken": "p"}
+        )
 
     def text(self, identifier, error=False):
         result = self.wait(identifier)
@@ -65,9 +69,14 @@ class McpClient:
 
     def server_pid(self):
         """The real server behind the launcher, if one runs."""
-        listing = subprocess.run(["ps", "-ww", "-axo", "pid=,ppid=,args="], capture_output=True, text=True).stdout
+        listing = subprocess.run(
+            ["ps", "-ww", "-axo", "pid=,ppid=,args="], capture_output=True, text=True
+        ).stdout
         rows = (line.split(None, 2) for line in listing.splitlines())
-        return next((int(r[0]) for r in rows if int(r[1]) == self.process.pid and "mcp_server" in r[2]), None)
+        return next(
+            (int(r[0]) for r in rows if int(r[1]) == self.process.pid and "mcp_server" in r[2]),
+            None,
+        )
 
     def _read(self):
         for line in self.process.stdout:

@@ -9,10 +9,11 @@ import sys
 import time
 from pathlib import Path
 
+from tests.run import CACHE
 from tests.support.mcp_client import McpClient
 
 ROOT = Path(__file__).resolve().parents[2]
-CLAUDE = ROOT / ".cache" / "client" / "node_modules" / ".bin" / "claude"
+CLAUDE = CACHE / "client" / "node_modules" / ".bin" / "claude"
 TOOL = "mcp__plugin_live-memory_memory__ask_live_memory"
 KEY = "sk-ant-made-up-key-for-live-memory"
 PERSONAL_LOGIN = "made-up-personal-login"
@@ -30,7 +31,9 @@ def wait_for(condition, seconds=30, every=0.02):
 
 
 def is_running(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
+    state = subprocess.run(
+        ["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True
+    ).stdout.strip()
     return bool(state) and not state.startswith("Z")
 
 
@@ -54,7 +57,9 @@ class Sandbox:
         (self.bin / "python3").symlink_to(os.path.realpath(sys.executable))
         self.env = {
             "HOME": str(self.home),
-            "PATH": os.pathsep.join([str(self.bin), os.path.dirname(shutil.which("git")), "/usr/bin", "/bin"]),
+            "PATH": os.pathsep.join(
+                [str(self.bin), os.path.dirname(shutil.which("git")), "/usr/bin", "/bin"]
+            ),
             "LANG": "C.UTF-8",
             "ANTHROPIC_BASE_URL": api.url,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
@@ -63,6 +68,7 @@ class Sandbox:
             "LIVE_MEMORY_DATA_DIR": str(self.data),
             "LIVE_MEMORY_PYTHON": sys.executable,
             "LIVE_MEMORY_PROVIDER": "none",
+            "LIVE_MEMORY_EMBEDDING_MODEL": "off",
         }
         self.git("init", "-q", "-b", "main")
 
@@ -77,26 +83,33 @@ class Sandbox:
         if provider == "anthropic":
             self.set(base_url=self.api.url, api_key=KEY)
         elif provider == "openai":
-            self.set(base_url=f"{self.api.url}/v1", api_key="made-up-openai-key", model="gpt-5-mini")
+            self.set(
+                base_url=f"{self.api.url}/v1", api_key="made-up-openai-key", model="gpt-5-mini"
+            )
         elif provider in ("claude-code", "auto"):
             self.add_claude()
             self.subscribe()
         return self
 
     def add_claude(self):
-        assert CLAUDE.exists(), "run the tests with `python3 tests/run.py`, which installs the client"
+        assert CLAUDE.exists(), (
+            "run the tests with `python3 tests/run.py`, which installs the client"
+        )
         if not (self.bin / "claude").exists():
             (self.bin / "claude").symlink_to(CLAUDE)
 
     def subscribe(self, folder=None, token=PERSONAL_LOGIN):
         login = {"accessToken": token, "refreshToken": "made-up", "expiresAt": 4102444800000}
         login |= {"scopes": ["user:inference", "user:profile"], "subscriptionType": "max"}
-        self.write((folder or self.home / ".claude") / ".credentials.json", json.dumps({"claudeAiOauth": login}))
+        self.write(
+            (folder or self.home / ".claude") / ".credentials.json",
+            json.dumps({"claudeAiOauth": login}),
+        )
 
     def allow_installs(self):
         self.set(python=None)
         self.env |= {name: os.environ[name] for name in INSTALLER_VARIABLES if name in os.environ}
-        self.env["UV_CACHE_DIR"] = str(ROOT / ".cache" / "uv-cache")
+        self.env["UV_CACHE_DIR"] = str(CACHE / "uv-cache")
 
     def write(self, path, content):
         path = self.repo / path
@@ -118,7 +131,14 @@ class Sandbox:
         return done
 
     def git(self, *arguments, cwd=None):
-        identity = ("-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "protocol.file.allow=always")
+        identity = (
+            "-c",
+            "user.name=test",
+            "-c",
+            "user.email=test@example.com",
+            "-c",
+            "protocol.file.allow=always",
+        )
         return self.run("git", *identity, *arguments, cwd=cwd).stdout
 
     def commit(self, message="Commit", cwd=None):
@@ -142,7 +162,9 @@ class Sandbox:
 
     def hook(self, script, **event):
         command = ("python3", "-I", "-S", "-X", "utf8", self.plugin / "hooks" / f"{script}.py")
-        done = self.run(*command, input=json.dumps({"cwd": str(self.repo)} | event, ensure_ascii=False))
+        done = self.run(
+            *command, input=json.dumps({"cwd": str(self.repo)} | event, ensure_ascii=False)
+        )
         assert done.stderr == ""
         return json.loads(done.stdout) if done.stdout else None
 
@@ -151,14 +173,18 @@ class Sandbox:
         return self.hook("observe", hook_event_name="PostToolUse", **used, **event)
 
     def slash(self, name, arguments=""):
-        return self.hook("command", command_name=f"live-memory:live-memory-{name}", command_args=arguments)["reason"]
+        return self.hook(
+            "command", command_name=f"live-memory:live-memory-{name}", command_args=arguments
+        )["reason"]
 
     def claude(self, *arguments, **options):
         self.add_claude()
         return self.run("claude", *arguments, **options).stdout
 
     def install_plugin(self, source=None):
-        self.claude("plugin", "marketplace", "add", source or copy_plugin(self.folder / "the plügin"))
+        self.claude(
+            "plugin", "marketplace", "add", source or copy_plugin(self.folder / "the plügin")
+        )
         self.claude("plugin", "install", "live-memory@live-memory")
 
     def mcp(self, command=None, cwd=None):

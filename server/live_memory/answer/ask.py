@@ -6,7 +6,6 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from live_memory import settings
 from live_memory.answer import evidence
 from live_memory.answer.attempt import Attempt
 from live_memory.answer.compose import compose
@@ -14,11 +13,12 @@ from live_memory.answer.prompt import Prompt, prepare
 from live_memory.answer.record import record
 from live_memory.answer.reply import Answer
 from live_memory.answer.tools import Toolbox
-from live_memory.home import Problem
+from live_memory.boot.home import Problem
+from live_memory.core import settings
+from live_memory.core.threads import in_thread
 from live_memory.memory import budget
 from live_memory.models import choose, meter
 from live_memory.models.base import Model, ModelError, NoModel, PromptTooLong, Reply
-from live_memory.threads import in_thread
 
 Progress = Callable[[str], Awaitable[None]]
 
@@ -35,7 +35,9 @@ async def ask(attempt: Attempt, progress: Progress) -> Answer:
     except TimeoutError:
         advice = attempt.reply.trouble or "Ask again with a larger timeout, or a narrower question."
         attempt.status = "partial"
-        attempt.problem = f"The {attempt.question.timeout_s:g} s deadline came before the answer ended. {advice}"
+        attempt.problem = (
+            f"The {attempt.question.timeout_s:g} s deadline came before the answer ended. {advice}"
+        )
     except ModelError as error:
         attempt.status = "partial" if attempt.reply.text.strip() else "evidence"
         attempt.problem, attempt.is_fault = str(error), not isinstance(error, NoModel)
@@ -49,7 +51,9 @@ async def _answer(attempt: Attempt, progress: Progress) -> None:
     try:
         await progress("Checking the files against the disk")
         wait_until = question.started + min(INDEX_WAIT_S, question.timeout_s * INDEX_SHARE)
-        attempt.coverage = coverage = await in_thread(state.index.catch_up, state.checkout, question.text, wait_until)
+        attempt.coverage = coverage = await in_thread(
+            state.index.catch_up, state.checkout, question.text, wait_until
+        )
         attempt.leads = leads = await in_thread(evidence.find, state, question.text)
         await asyncio.wait([connecting])
     finally:
@@ -57,13 +61,19 @@ async def _answer(attempt: Attempt, progress: Progress) -> None:
     if not connecting.exception():
         attempt.route = connecting.result().route
     # The memory is kept up even when there is no model to call.
-    attempt.prompt = prompt = await in_thread(prepare, state, question, attempt.route, leads, coverage)
+    attempt.prompt = prompt = await in_thread(
+        prepare, state, question, attempt.route, leads, coverage
+    )
     attempt.model = model = connecting.result()
     try:
         await _call(attempt, model, prompt, progress)
     except PromptTooLong as error:
-        await in_thread(budget.shrink, state.store, attempt.route, error, prompt.budget.context - prompt.room)
-        attempt.prompt = prompt = await in_thread(prepare, state, question, attempt.route, leads, coverage)
+        await in_thread(
+            budget.shrink, state.store, attempt.route, error, prompt.budget.context - prompt.room
+        )
+        attempt.prompt = prompt = await in_thread(
+            prepare, state, question, attempt.route, leads, coverage
+        )
         await _call(attempt, model, prompt, progress)
 
 
@@ -78,7 +88,9 @@ async def _call(attempt: Attempt, model: Model, prompt: Prompt, progress: Progre
         await progress(f"Asking {model.route.model}")
         await model.run(replace(prompt.request, tools=attempt.tools), reply)
     if not reply.text.strip():
-        raise ModelError("The model used up its output before it answered. Raise max_answer_tokens.")
+        raise ModelError(
+            "The model used up its output before it answered. Raise max_answer_tokens."
+        )
 
 
 async def _finish(attempt: Attempt) -> Answer:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from live_memory.index.search import mentions
+from live_memory.index.rank import mentions
 from live_memory.memory.anchors import Anchor, cite, is_held
 from live_memory.memory.state import State
 from live_memory.repo.checkout import Source
@@ -25,7 +25,8 @@ _LINES = re.compile(
 )
 _BOUNDARY = re.compile(r"(?<![A-Za-z0-9_./\\-])")
 _PATH_LIKE = re.compile(
-    r"(?:[\w.@~+-]*[/\\])*[\w@+-]*(?:\.[\w+-]+)*\.[A-Za-z]\w{0,9}$|^\.{0,2}(?:/[\w.+-]+)+$", re.ASCII
+    r"(?:[\w.@~+-]*[/\\])*[\w@+-]*(?:\.[\w+-]+)*\.[A-Za-z]\w{0,9}$|^\.{0,2}(?:/[\w.+-]+)+$",
+    re.ASCII,
 )
 _HOST = re.compile(r"[\w.-]+\.(com|org|net|io|dev|local|internal|svc|test|ai)")
 _QUOTED_NAME = re.compile(r"`([^\W\d]\w*(?:(?:\.|::|#|->)[^\W\d]\w*)*)(?:\([^`\n]*\))?`")
@@ -55,8 +56,14 @@ def check(state: State, answer: str, shown: Sequence[Anchor], index_is_whole: bo
     for line in answer.split("\n"):
         fenced ^= line.lstrip().startswith("```")
         line = checker.citations_in(line, fenced)
-        lines.append(_QUOTED_NAME.sub(checker.name, line) if index_is_whole and not fenced else line)
-    return Checked("\n".join(lines), list(dict.fromkeys(checker.verified)), list(dict.fromkeys(checker.unverified)))
+        lines.append(
+            _QUOTED_NAME.sub(checker.name, line) if index_is_whole and not fenced else line
+        )
+    return Checked(
+        "\n".join(lines),
+        list(dict.fromkeys(checker.verified)),
+        list(dict.fromkeys(checker.unverified)),
+    )
 
 
 class _Checker:
@@ -75,8 +82,12 @@ class _Checker:
             before = line[position : match.start()]
             if found := self._path_before(before, fenced):
                 at, path = found
-                results = [self._one(path, text, line) for text in re.findall(_RANGE, match["lines"])]
-                text = ", ".join(text + MARK * (not ok) for text, ok in results[:-1]) + ", " * (len(results) > 1)
+                results = [
+                    self._one(path, text, line) for text in re.findall(_RANGE, match["lines"])
+                ]
+                text = ", ".join(text + MARK * (not ok) for text, ok in results[:-1]) + ", " * (
+                    len(results) > 1
+                )
                 last, ok = results[-1]
                 pieces += [before[:at], text, last, match["markup"], match["tick"], MARK * (not ok)]
                 position = match.end()
@@ -96,12 +107,19 @@ class _Checker:
     def _path_before(self, text: str, fenced: bool) -> tuple[int, str] | None:
         """Where the cited path starts. Names may hold spaces and brackets, so the longest real one wins."""
         checkout = self._state.checkout
-        starts = [boundary.start() for boundary in _BOUNDARY.finditer(text, max(0, len(text) - 400))]
+        starts = [
+            boundary.start() for boundary in _BOUNDARY.finditer(text, max(0, len(text) - 400))
+        ]
         for start in starts:
-            if (path := text[start:].removeprefix(f"{checkout.root}/").removeprefix("./")) in checkout.files:
+            if (
+                path := text[start:].removeprefix(f"{checkout.root}/").removeprefix("./")
+            ) in checkout.files:
                 return start, path
         for start in starts:
-            if len(longer := [path for path in self._shown if path.endswith(f"/{text[start:]}")]) == 1:
+            if (
+                len(longer := [path for path in self._shown if path.endswith(f"/{text[start:]}")])
+                == 1
+            ):
                 return start, longer[0]
         last_word = (text.split() or [""])[-1]
         like = None if fenced or "://" in last_word else _PATH_LIKE.search(last_word[-300:])
@@ -129,7 +147,9 @@ class _Checker:
         held = disk.lines_held(self._shown.get(path, ()))[path]
         readings = []
         for anchors in by_version.values():
-            shifts = [disk.shift(anchor) for anchor in sorted(anchors, key=lambda anchor: anchor.start)]
+            shifts = [
+                disk.shift(anchor) for anchor in sorted(anchors, key=lambda anchor: anchor.start)
+            ]
             if None not in shifts:
                 first, last = start + (shifts[0] or 0), end + (shifts[-1] or 0)
                 if 1 <= first <= last <= len(source.lines) and is_held(source, first, last, held):
@@ -138,7 +158,11 @@ class _Checker:
 
         def agreement(reading: Citation) -> tuple[int, int]:
             """Words that the claim shares with the names of the definitions there, then with the lines."""
-            symbols = [span.symbol for span in disk.spans(source) if span.overlaps(reading.start, reading.end)]
+            symbols = [
+                span.symbol
+                for span in disk.spans(source)
+                if span.overlaps(reading.start, reading.end)
+            ]
             texts = (" ".join(symbols), "\n".join(source.lines[reading.start - 1 : reading.end]))
             named, shared = (len(words & set(re.findall(r"\w+", text))) for text in texts)
             return named, shared

@@ -2,13 +2,13 @@
 
 import time
 
-from live_memory import masking
 from live_memory.answer import citations, evidence, reply
 from live_memory.answer.attempt import Attempt
 from live_memory.answer.citations import Checked
 from live_memory.answer.reply import Answer, Place
 from live_memory.memory.budget import IN_BYTES
 from live_memory.models import meter
+from live_memory.repo import masking
 
 # For the headings and the closing line.
 FRAME_BYTES = 150
@@ -18,21 +18,38 @@ LEAST_EVIDENCE_BYTES = 600
 
 def compose(attempt: Attempt) -> tuple[Answer, Checked]:
     """It does not use the store, which may be what is holding things up."""
-    state, question, model_reply, problem = attempt.state, attempt.question, attempt.reply, attempt.problem
-    coverage = attempt.coverage or state.index.coverage(state.checkout, state.index.outdated(state.checkout))
+    state, question, model_reply, problem = (
+        attempt.state,
+        attempt.question,
+        attempt.reply,
+        attempt.problem,
+    )
+    coverage = attempt.coverage or state.index.coverage(
+        state.checkout, state.index.outdated(state.checkout)
+    )
     said = masking.mask(model_reply.text.encode(errors="replace").decode().strip())
     words = reply.clip(said, question.answer_tokens)
     truncated = model_reply.truncated or words != said
     checked = citations.check(state, words, attempt.shown(), index_is_whole=not coverage.pending)
 
-    parts = [f"{'partial' if attempt.status == 'partial' else 'evidence only'}: {problem}"] if problem else []
+    parts = (
+        [f"{'partial' if attempt.status == 'partial' else 'evidence only'}: {problem}"]
+        if problem
+        else []
+    )
     if checked.text:
         parts.append(checked.text)
     if truncated:
         parts.append("The answer was cut at the length cap. Raise max_answer_tokens for the rest.")
     if said and (changed := attempt.changed_meanwhile()):
-        parts.append(f"Changed on disk while this was answered, so it may be out of date: {', '.join(changed)}")
-    room = question.answer_tokens * reply.BYTES_PER_TOKEN - len("\n\n".join(parts).encode()) - FRAME_BYTES
+        parts.append(
+            f"Changed on disk while this was answered, so it may be out of date: {', '.join(changed)}"
+        )
+    room = (
+        question.answer_tokens * reply.BYTES_PER_TOKEN
+        - len("\n\n".join(parts).encode())
+        - FRAME_BYTES
+    )
     if problem:
         leads = attempt.leads or evidence.find(state, question.text, recent=())
         chosen = evidence.select(state, leads, max(room, LEAST_EVIDENCE_BYTES), IN_BYTES)

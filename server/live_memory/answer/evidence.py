@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from live_memory.index.search import Hit, named_files, search
+from live_memory.index.rank import Hit, named_files, search
 from live_memory.memory import blocks, ledger, observe
 from live_memory.memory.anchors import Span, is_held
 from live_memory.memory.blocks import Block, Kind
@@ -49,14 +49,20 @@ def last_edits(present: Sequence[Block]) -> list[Block]:
 def follow_up(question: str, edits: Sequence[Block]) -> str:
     """ "What calls the function I just changed?" names nothing to search for, so the edited names are added."""
     names = [block.anchors[0].symbol for block in edits if block.anchors[0].symbol]
-    return f"{question} {' '.join(f'`{name}`' for name in names)}" if names and _ABOUT_OWN_WORK.search(question) else ""
+    return (
+        f"{question} {' '.join(f'`{name}`' for name in names)}"
+        if names and _ABOUT_OWN_WORK.search(question)
+        else ""
+    )
 
 
 def select(
     state: State, leads: Leads, room: int, budget: Scale, shown: Sequence[Block] = ()
 ) -> list[tuple[Block, bool]]:
     """The best code within `room` tokens, each block with whether `shown` holds it already, which uses up room too."""
-    held = state.disk.lines_held(block.anchors[0] for block in shown if block.is_code and not block.stale)
+    held = state.disk.lines_held(
+        block.anchors[0] for block in shown if block.is_code and not block.stale
+    )
     chosen: dict[tuple[str, Span], tuple[Block, bool]] = {}
     misses = 0
     for source, span in _candidates(state, leads, int(room * NAMED_SHARE), budget):
@@ -65,7 +71,10 @@ def select(
             if not chosen and budget.size([block]) > room:
                 block = _beginning(state, source, span, room, budget)
             if (cost := budget.size([block])) <= room:
-                chosen[source.path, span] = (block, is_held(source, span.start, span.end, held[source.path]))
+                chosen[source.path, span] = (
+                    block,
+                    is_held(source, span.start, span.end, held[source.path]),
+                )
                 room -= cost
             elif (misses := misses + 1) > 3:
                 break
@@ -88,7 +97,9 @@ def by_file(code: Sequence[Block]) -> list[Block]:
     return sorted(code, key=lambda block: (order[block.path], block.anchors[0].start))
 
 
-def _candidates(state: State, leads: Leads, named_room: int, budget: Scale) -> Iterator[tuple[Source, Span]]:
+def _candidates(
+    state: State, leads: Leads, named_room: int, budget: Scale
+) -> Iterator[tuple[Source, Span]]:
     """Something of all that is named; then named files whole, where they fit; then the other hits by rank."""
     sources = [source for path in leads.named if (source := state.checkout.try_read(path))]
     first_hits = {hit.path: hit for hit in reversed(leads.hits)}
@@ -97,7 +108,9 @@ def _candidates(state: State, leads: Leads, named_room: int, budget: Scale) -> I
             yield from _spans(state, [first_hits[source.path]])
         else:
             yield from ((source, span) for span in state.disk.spans(source)[:1])
-    yield from _spans(state, [hit for hit in leads.hits if hit.named and hit.path not in leads.named][:8])
+    yield from _spans(
+        state, [hit for hit in leads.hits if hit.named and hit.path not in leads.named][:8]
+    )
     for source in sources:
         if (size := budget.tokens("\n".join(source.lines)) + len(source.lines)) <= named_room:
             named_room -= size
@@ -109,8 +122,10 @@ def _spans(state: State, hits: Sequence[Hit]) -> Iterator[tuple[Source, Span]]:
     for hit in hits:
         if source := state.checkout.try_read(hit.path):
             spans = state.disk.spans(source)
-            there = [span for span in spans if span.overlaps(hit.start, hit.end)]
-            if hit.symbol and not any(span.symbol == hit.symbol for span in there):  # it moved since it was indexed
+            there = [span for span in spans if span.overlaps(hit.span.start, hit.span.end)]
+            if hit.symbol and not any(
+                span.symbol == hit.symbol for span in there
+            ):  # it moved since it was indexed
                 there = [span for span in spans if span.symbol == hit.symbol] or there
             yield from ((source, span) for span in there)
 
@@ -118,6 +133,9 @@ def _spans(state: State, hits: Sequence[Hit]) -> Iterator[tuple[Source, Span]]:
 def _beginning(state: State, source: Source, span: Span, room: int, budget: Scale) -> Block:
     """Where even the best block is too large, its first lines are better than nothing."""
     end = span.end
-    while end > span.start and budget.tokens(source.path + blocks.numbered(source, span.start, end)) + 4 > room:
+    while (
+        end > span.start
+        and budget.tokens(source.path + blocks.numbered(source, span.start, end)) + 4 > room
+    ):
         end -= 1
     return blocks.code(state.disk, source, Span(span.start, end, span.symbol))

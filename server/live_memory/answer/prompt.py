@@ -4,18 +4,18 @@ import json
 import time
 from dataclasses import dataclass
 
-from live_memory import prompts
 from live_memory.answer import evidence
 from live_memory.answer.evidence import Leads
 from live_memory.answer.question import Question
 from live_memory.answer.tools import SPECS
-from live_memory.index.build import Coverage
+from live_memory.index.store import Coverage
 from live_memory.memory import budget as budgets
 from live_memory.memory import compact, freshness, learn, window
 from live_memory.memory.blocks import Block, Kind, render
 from live_memory.memory.budget import Budget
 from live_memory.memory.draft import repository_map
 from live_memory.memory.state import State
+from live_memory.models import prompts
 from live_memory.models.base import Request, Route
 
 # Providers that cache by themselves do not say for how long. DeepSeek keeps a prefix for hours.
@@ -46,11 +46,15 @@ class Prompt:
         return self.budget.context - self.budget.output - self.budget.tokens(self.text)
 
 
-def prepare(state: State, question: Question, route: Route, leads: Leads, coverage: Coverage) -> Prompt:
+def prepare(
+    state: State, question: Question, route: Route, leads: Leads, coverage: Coverage
+) -> Prompt:
     store = state.store
     budgets.look_up(store, route)
     budget = budgets.plan(store, state.settings, route, question.answer_tokens)
-    with store.write():  # one transaction, so that no other process slips in text that this session may not see
+    with (
+        store.write()
+    ):  # one transaction, so that no other process slips in text that this session may not see
         freshness.purge(state)
         epoch, turn = store.epoch, store.bump("turn")
         superseded = freshness.supersede(state)
@@ -63,22 +67,37 @@ def prepare(state: State, question: Question, route: Route, leads: Leads, covera
     if query := evidence.follow_up(question.text, edits):
         leads = evidence.find(state, query)
     notes = evidence.notes(state, question.text, budget, present)
-    spare = budget.context - budget.output - budget.size(present) - budget.tokens(_FIXED + question.text) - 200
-    chosen = evidence.select(state, leads, min(budget.evidence, spare) - budget.size(notes), budget, present)
+    spare = (
+        budget.context
+        - budget.output
+        - budget.size(present)
+        - budget.tokens(_FIXED + question.text)
+        - 200
+    )
+    chosen = evidence.select(
+        state, leads, min(budget.evidence, spare) - budget.size(notes), budget, present
+    )
     retrieved = [*notes, *(block for block, _ in chosen)]
-    freshness.note_shown(state, (anchor.path for block in retrieved for anchor in block.anchors), turn)
+    freshness.note_shown(
+        state, (anchor.path for block in retrieved for anchor in block.anchors), turn
+    )
 
-    hints = [f"The index is incomplete ({coverage}), so search and grep may miss files."] * bool(coverage.pending)
+    hints = [f"The index is incomplete ({coverage}), so search and grep may miss files."] * bool(
+        coverage.pending
+    )
     if edits:
         hints.append(
-            "Edited last: " + ", ".join(f"{block.anchors[0].symbol} in {block.path}".strip() for block in edits)
+            "Edited last: "
+            + ", ".join(f"{block.anchors[0].symbol} in {block.path}".strip() for block in edits)
         )
     text = render([*notes, *evidence.by_file([block for block, is_held in chosen if not is_held])])
     # Half of the reply is for the answer, and half for the lines that it cites.
     answer_tokens = max(1, min(question.answer_tokens // 2, budget.output * 3 // 4))
     tail = prompts.question(question.text, text, hints, question.seconds_left, answer_tokens)
     prefix = window.prefix(present, sent.get("batch", 0))
-    request = Request(prompts.ANSWER, tail, budget.output, question.deadline, prefix.parts, prefix.marks, SPECS)
+    request = Request(
+        prompts.ANSWER, tail, budget.output, question.deadline, prefix.parts, prefix.marks, SPECS
+    )
     resent = budget.size(block for block in present if block.batch <= sent.get("batch", 0))
     expects_hit = resent > SMALLEST_CACHED_TOKENS and not _is_cold(state, route)
     return Prompt(request, budget, turn, epoch, present, retrieved, present[-1].batch, expects_hit)

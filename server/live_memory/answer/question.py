@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
-from live_memory import masking, tool
-from live_memory.home import Problem
-from live_memory.settings import Settings
+from live_memory.boot import tool
+from live_memory.boot.home import Problem
+from live_memory.core.settings import Settings
+from live_memory.repo import masking
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,9 @@ class Question:
     started: float  # on the monotonic clock
 
     @classmethod
-    def parse(cls, arguments: Mapping[str, object], settings: Settings, waited_s: float = 0) -> Self:
+    def parse(
+        cls, arguments: Mapping[str, object], settings: Settings, waited_s: float = 0
+    ) -> Self:
         text = arguments.get("question")
         if not isinstance(text, str) or not text.strip():
             raise Problem("question is empty or missing. Give it as text, in full words.")
@@ -30,7 +33,14 @@ class Question:
             )
         return cls(
             masking.mask(text.encode(errors="replace").decode().replace("\0", " ").strip()),
-            math.ceil(_number(arguments, "max_answer_tokens", settings.max_answer_tokens, tool.MAX_ANSWER_TOKENS)),
+            math.ceil(
+                _number(
+                    arguments,
+                    "max_answer_tokens",
+                    settings.max_answer_tokens,
+                    tool.MAX_ANSWER_TOKENS,
+                )
+            ),
             _number(arguments, "timeout", settings.default_timeout_s, tool.MAX_TIMEOUT_S),
             time.monotonic() - waited_s,
         )

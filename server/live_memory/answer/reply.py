@@ -54,8 +54,13 @@ def excerpts(citations: Sequence[Citation], room: int) -> str:
     wanted: list[Citation] = []
     for citation in citations:
         margin = CONTEXT_LINES * (citation.end - citation.start < CONTEXT_LINES)
-        wide = Citation(citation.source, citation.start, min(len(citation.source.lines), citation.end + margin))
-        if not any(c.source == wide.source and c.start <= citation.start and citation.end <= c.end for c in wanted):
+        wide = Citation(
+            citation.source, citation.start, min(len(citation.source.lines), citation.end + margin)
+        )
+        if not any(
+            c.source == wide.source and c.start <= citation.start and citation.end <= c.end
+            for c in wanted
+        ):
             wanted.append(wide)
     texts = {citation: _excerpt(citation, room) for citation in wanted}
     for number, citation in enumerate(sorted(wanted, key=lambda citation: len(texts[citation]))):
@@ -68,7 +73,10 @@ def excerpts(citations: Sequence[Citation], room: int) -> str:
 
 def evidence(code: Sequence[Block]) -> str:
     parts = [f"{block.anchors[0]}\n{block.text}" for block in code]
-    return "".join(parts) or "Nothing in the index matches. Try other words, or name a file or symbol.\n"
+    return (
+        "".join(parts)
+        or "Nothing in the index matches. Try other words, or name a file or symbol.\n"
+    )
 
 
 def closing(route: Route, model: str, seconds: float, cost: float | None, coverage: str) -> str:
@@ -92,4 +100,6 @@ def _excerpt(citation: Citation, room: int) -> str:
     if not lines:
         return ""
     last = citation.start + len(lines) - 1
-    return f"{cite(source.path, citation.start, last)}\n{''.join(lines)}" + "…\n" * (last < citation.end)
+    return f"{cite(source.path, citation.start, last)}\n{''.join(lines)}" + "…\n" * (
+        last < citation.end
+    )

@@ -10,20 +10,21 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from live_memory import masking, prompts
 from live_memory.answer import evidence
 from live_memory.answer.question import Question
-from live_memory.home import Problem
-from live_memory.index.search import grep
+from live_memory.boot.home import Problem
+from live_memory.core.threads import in_thread
+from live_memory.index.rank import grep
 from live_memory.memory import blocks
 from live_memory.memory.anchors import Anchor, Span
 from live_memory.memory.blocks import Block, Kind
 from live_memory.memory.budget import Budget
 from live_memory.memory.state import State
+from live_memory.models import prompts
 from live_memory.models.base import ModelError, Reply, ToolSpec
+from live_memory.repo import masking
 from live_memory.repo.git import GitError, git
 from live_memory.repo.text import Unreadable
-from live_memory.threads import in_thread
 
 MAX_ROUNDS = 5
 MAX_CALLS_A_ROUND = 12
@@ -70,7 +71,9 @@ def _schema(arguments: type[BaseModel]) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": full.get("required", [])}
 
 
-SPECS = tuple(ToolSpec(name, text, _schema(arguments)) for name, (arguments, text) in _TOOLS.items())
+SPECS = tuple(
+    ToolSpec(name, text, _schema(arguments)) for name, (arguments, text) in _TOOLS.items()
+)
 
 
 class Toolbox:
@@ -95,13 +98,17 @@ class Toolbox:
     async def call(self, name: str, arguments: object) -> str:
         round_number = len(self._reply.rounds)
         if self._last_round is not None and round_number > self._last_round:
-            raise ModelError("The model kept calling tools instead of answering. Ask a narrower question.")
+            raise ModelError(
+                "The model kept calling tools instead of answering. Ask a narrower question."
+            )
         self._count(round_number, arguments)
         late = self._question.seconds_left < min(ANSWER_S, self._question.timeout_s * ANSWER_SHARE)
         if self._room < 100 or self._calls[round_number] > MAX_CALLS_A_ROUND:
             self._last_round = round_number
             if self._room < -RESERVE_TOKENS:
-                raise ModelError("The model's tool calls filled its context. Ask a narrower question.")
+                raise ModelError(
+                    "The model's tool calls filled its context. Ask a narrower question."
+                )
             return prompts.ANSWER_NOW
         await self._progress(f"Looking further: {name[:40]}")
         text = self._within_room(await self._run(name, arguments))
@@ -114,8 +121,12 @@ class Toolbox:
         """The model's own words stay in the context too, and so does its thinking, which only usage shows."""
         if not self._calls[round_number] and self._reply.rounds:
             last = self._reply.rounds[-1]
-            reported = self._budget.context - self._budget.output - last.prompt_tokens - last.output_tokens
-            self._room = min(self._room - self._budget.tokens(self._reply.text), reported - RESERVE_TOKENS)
+            reported = (
+                self._budget.context - self._budget.output - last.prompt_tokens - last.output_tokens
+            )
+            self._room = min(
+                self._room - self._budget.tokens(self._reply.text), reported - RESERVE_TOKENS
+            )
         self._calls[round_number] += 1
         self._room -= self._budget.tokens(json.dumps(arguments)) + 60
 
@@ -125,11 +136,15 @@ class Toolbox:
         try:
             given = _TOOLS[name][0].model_validate(arguments)
             async with asyncio.timeout(min(TIMEOUT_S, self._question.seconds_left / 2)):
-                return await in_thread(getattr(self, f"_{name}"), given) or _lines(["Nothing found."])
+                return await in_thread(getattr(self, f"_{name}"), given) or _lines(
+                    ["Nothing found."]
+                )
         except ValidationError as error:
             first = error.errors()[0]
             return _lines(
-                [f"Invalid arguments: {'.'.join(map(str, first['loc']))} {first['msg']}. Send a JSON object."]
+                [
+                    f"Invalid arguments: {'.'.join(map(str, first['loc']))} {first['msg']}. Send a JSON object."
+                ]
             )
         except Unreadable as error:
             return _lines([f"Not available: {error}."])
@@ -153,7 +168,9 @@ class Toolbox:
 
     def _search(self, given: _Search) -> list[Block]:
         room = min(RESULT_TOKENS * 3 // 4, self._room)
-        chosen = evidence.select(self._state, evidence.find(self._state, given.query, 20), room, self._budget)
+        chosen = evidence.select(
+            self._state, evidence.find(self._state, given.query, 20), room, self._budget
+        )
         return evidence.by_file([block for block, _ in chosen])
 
     def _grep(self, given: _Grep) -> list[Block]:
@@ -168,7 +185,9 @@ class Toolbox:
                     break
         found = []
         for path, number, line in places[:100]:
-            if (source := state.checkout.try_read(path)) and source.lines[number - 1 : number] == (line,):
+            if (source := state.checkout.try_read(path)) and source.lines[number - 1 : number] == (
+                line,
+            ):
                 found.append(blocks.code(state.disk, source, Span(number, number)))
         return found + _lines(["(there are more; narrow the path)"] if len(places) > 100 else [])
 
@@ -186,10 +205,13 @@ class Toolbox:
         paths = sorted(filter(self._matcher(given.path), self._state.checkout.files))
         if len(paths) <= 150:
             return [Block(Kind.NOTICE, f"{path}\n", (Anchor(path, 0, 0, ""),)) for path in paths]
-        depth = next(n for n in range(1, 100) if len({tuple(path.split("/")[:n]) for path in paths}) > 1)
+        depth = next(
+            n for n in range(1, 100) if len({tuple(path.split("/")[:n]) for path in paths}) > 1
+        )
         groups = Counter("/".join(path.split("/")[:depth]) for path in paths)
         return _lines(
-            name if name in self._state.checkout.files else f"{name}/ ({n} files)" for name, n in groups.items()
+            name if name in self._state.checkout.files else f"{name}/ ({n} files)"
+            for name, n in groups.items()
         )
 
     def _git_history(self, given: _Where) -> list[Block]:
@@ -197,18 +219,34 @@ class Toolbox:
         path = checkout.resolve(given.path) if given.path else "."
         if reason := checkout.refusal(path):
             raise Unreadable(reason)
-        options = ("-n15", "-z", "--name-only", "--no-renames", "--no-ext-diff", "--no-textconv", "--no-color")
-        log = git(checkout.root, "log", *options, "--format=%x01%h %as %s", "--", path, timeout=TIMEOUT_S)
+        options = (
+            "-n15",
+            "-z",
+            "--name-only",
+            "--no-renames",
+            "--no-ext-diff",
+            "--no-textconv",
+            "--no-color",
+        )
+        log = git(
+            checkout.root, "log", *options, "--format=%x01%h %as %s", "--", path, timeout=TIMEOUT_S
+        )
         commits = []
         for entry in log.encode(errors="replace").decode().split("\x01")[1:]:
             subject, *names = entry.split("\0")
-            allowed = [name for raw in names if (name := raw.lstrip("\n")) and not checkout.refusal(name)]
-            commits.append(f"{masking.mask(subject)[:200]}: {', '.join(allowed[:12])}{', …' * (len(allowed) > 12)}")
+            allowed = [
+                name for raw in names if (name := raw.lstrip("\n")) and not checkout.refusal(name)
+            ]
+            commits.append(
+                f"{masking.mask(subject)[:200]}: {', '.join(allowed[:12])}{', …' * (len(allowed) > 12)}"
+            )
         return _lines(commits)
 
     def _matcher(self, pattern: str) -> Callable[[str], bool]:
         if any(mark in pattern for mark in "*?"):
-            return lambda path: fnmatch.fnmatchcase(f"/{path}", "*/" + pattern.removeprefix("./").replace("**/", "*"))
+            return lambda path: fnmatch.fnmatchcase(
+                f"/{path}", "*/" + pattern.removeprefix("./").replace("**/", "*")
+            )
         folder = self._state.checkout.resolve(pattern)
         return lambda path: folder in (".", path) or path.startswith(f"{folder}/")
 

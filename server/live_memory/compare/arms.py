@@ -5,12 +5,13 @@ import os
 import re
 from pathlib import Path
 
-from live_memory import claude_settings, home, tool
+from live_memory.boot import scope, tool
 from live_memory.compare import copies
 from live_memory.compare.memory import Memory
 from live_memory.compare.plan import Plan
 from live_memory.compare.records import Arm
 from live_memory.compare.transcript import Transcript
+from live_memory.core import claude_settings
 
 # The identity of a session that this command was started from, and an effort level that would beat ours.
 _NOT_INHERITED = re.compile(
@@ -33,8 +34,14 @@ _EXPLORE_NOTE = (
 
 def environment(memory: Memory) -> dict[str, str]:
     """Every arm gets a throwaway memory, so that even a stray hook in a baseline cannot reach the real one."""
-    env = {k: v for k, v in os.environ.items() if not _NOT_INHERITED.match(k) and not copies.points_at_repository(k)}
-    if claude_settings.is_declined(env.get("ANTHROPIC_API_KEY", "-")):  # `claude -p` would use it all the same
+    env = {
+        k: v
+        for k, v in os.environ.items()
+        if not _NOT_INHERITED.match(k) and not copies.points_at_repository(k)
+    }
+    if claude_settings.is_declined(
+        env.get("ANTHROPIC_API_KEY", "-")
+    ):  # `claude -p` would use it all the same
         del env["ANTHROPIC_API_KEY"]
     return env | memory.variables | {"DISABLE_AUTOUPDATER": "1"}
 
@@ -51,10 +58,22 @@ def command(plan: Plan, arm: Arm, memory: Memory, scratch: Path, budget_usd: flo
     own = {
         "without": [],
         "with": ["--plugin-dir", str(plan.plugin)],
-        "explore": ["--agents", json.dumps({"Explore": _EXPLORE_AGENT}), "--append-system-prompt", _EXPLORE_NOTE],
+        "explore": [
+            "--agents",
+            json.dumps({"Explore": _EXPLORE_AGENT}),
+            "--append-system-prompt",
+            _EXPLORE_NOTE,
+        ],
     }
     return [
-        *(plan.claude, "-p", "--output-format", "stream-json", "--verbose", "--include-hook-events"),
+        *(
+            plan.claude,
+            "-p",
+            "--output-format",
+            "stream-json",
+            "--verbose",
+            "--include-hook-events",
+        ),
         *("--model", plan.conditions.model, "--effort", plan.conditions.effort),
         *("--no-session-persistence", "--permission-mode", "acceptEdits", "--settings", str(path)),
         *("--max-budget-usd", f"{max(budget_usd, 1e-6):.6f}", *own[arm]),
@@ -79,6 +98,13 @@ def flaw(arm: Arm, transcript: Transcript, memory: Memory) -> str:
 
 def _installed_copies(plan: Plan) -> list[str]:
     root = plan.conditions.repository
-    files = claude_settings.settings_files(home.main_worktree(root), root, plan.project)
-    named = {name for file in files for name in file.section("enabledPlugins") if name.startswith("live-memory@")}
-    return sorted((named | {"live-memory@live-memory"}) - {"live-memory@inline"})  # inline is --plugin-dir
+    files = claude_settings.settings_files(scope.main_worktree(root), root, plan.project)
+    named = {
+        name
+        for file in files
+        for name in file.section("enabledPlugins")
+        if name.startswith("live-memory@")
+    }
+    return sorted(
+        (named | {"live-memory@live-memory"}) - {"live-memory@inline"}
+    )  # inline is --plugin-dir

@@ -21,7 +21,9 @@ def render(comparison: Comparison) -> str:
         if (without := pair.without[name]) is not None and (arm := pair.arm[name]) is not None:
             by_task.setdefault(pair.task, []).append(arm - without)
     low, high = delta.mean_interval or (delta.mean, delta.mean)
-    reach = _round_up(max(abs(value) for values in (*by_task.values(), (low, high)) for value in values) or 1)
+    reach = _round_up(
+        max(abs(value) for values in (*by_task.values(), (low, high)) for value in values) or 1
+    )
     unit, mean_y = METRICS[name].unit, TOP + ROW * (len(by_task) + 0.5)
     bottom = mean_y + ROW / 2
 
@@ -30,21 +32,39 @@ def render(comparison: Comparison) -> str:
 
     def dot(value: float, y: float, style: str) -> str:
         tip = table.show(value, unit, signed=True)
-        return f'<circle class="{style}" cx="{x(value)}" cy="{y}" r="6"><title>{tip}</title></circle>'
+        return (
+            f'<circle class="{style}" cx="{x(value)}" cy="{y}" r="6"><title>{tip}</title></circle>'
+        )
 
-    parts = [_text(x(0) - 10, 18, "end", "← less than without"), _text(x(0) + 10, 18, "start", "more than without →")]
+    parts = [
+        _text(x(0) - 10, 18, "end", "← less than without"),
+        _text(x(0) + 10, 18, "start", "more than without →"),
+    ]
     for tick in (-reach, -reach / 2, 0, reach / 2, reach):
         style = "grid" if tick else "zero"
-        parts.append(f'<line class="{style}" x1="{x(tick)}" x2="{x(tick)}" y1="{TOP}" y2="{bottom}"/>')
+        parts.append(
+            f'<line class="{style}" x1="{x(tick)}" x2="{x(tick)}" y1="{TOP}" y2="{bottom}"/>'
+        )
         parts.append(_text(x(tick), bottom + 18, "middle", table.show(tick, unit, signed=True)))
     for number, (task, changes) in enumerate(by_task.items()):
         y = TOP + ROW * (number + 0.5)
-        parts.append(_text(LEFT - 16, y + 4, "end", task[:LABEL_CHARS] + "…" * (len(task) > LABEL_CHARS)))
+        parts.append(
+            _text(LEFT - 16, y + 4, "end", task[:LABEL_CHARS] + "…" * (len(task) > LABEL_CHARS))
+        )
         parts += [dot(change, y, "less" if change < 0 else "more") for change in changes]
-    parts.append(_text(LEFT - 16, mean_y + 4, "end", "Mean, with 95% interval" if delta.mean_interval else "Mean"))
+    parts.append(
+        _text(
+            LEFT - 16,
+            mean_y + 4,
+            "end",
+            "Mean, with 95% interval" if delta.mean_interval else "Mean",
+        )
+    )
     parts.append(f'<line class="mean" x1="{x(low)}" x2="{x(high)}" y1="{mean_y}" y2="{mean_y}"/>')
     parts.append(dot(delta.mean, mean_y, "mean"))
-    title = escape(f"{table.NAMES[comparison.arm]}: the difference in {METRICS[name].label.lower()}, one dot a pair")
+    title = escape(
+        f"{table.NAMES[comparison.arm]}: the difference in {METRICS[name].label.lower()}, one dot a pair"
+    )
     box = f'viewBox="0 0 {WIDTH} {bottom + 28}"'
     return f'<h2>{title}</h2>\n<svg {box} role="img" aria-label="{title}">{"".join(parts)}</svg>'
 

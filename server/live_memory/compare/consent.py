@@ -2,7 +2,7 @@
 
 import sys
 
-from live_memory.home import Problem
+from live_memory.boot.home import Problem
 
 
 def require(plan: str, already_given: bool) -> None:
@@ -10,7 +10,9 @@ def require(plan: str, already_given: bool) -> None:
     if already_given:
         return
     if not sys.stdin.isatty():
-        raise Problem("Nothing was run: this spends money, and there is no terminal to ask on. Add --yes to agree.")
+        raise Problem(
+            "Nothing was run: this spends money, and there is no terminal to ask on. Add --yes to agree."
+        )
     print("Go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise Problem("Nothing was run.")

@@ -7,8 +7,8 @@ import stat
 import subprocess
 from pathlib import Path
 
-from live_memory import home
-from live_memory.home import Problem
+from live_memory.boot import scope
+from live_memory.boot.home import Problem
 
 # These decide how Claude Code signs in and what it may read, so today's apply, whether committed or not.
 _LOCAL_FILES = (".claude/settings.json", ".claude/settings.local.json", "CLAUDE.local.md")
@@ -27,11 +27,11 @@ def make_template(root: str, project: str, commit: str, target: Path) -> None:
     inner = target / os.path.relpath(project, root)
     if not inner.is_dir():
         raise Problem(f"{project} is not part of the commit {commit[:12]}. Run this from {root}.")
-    for source, folder in ((home.main_worktree(root), target), (root, target), (project, inner)):
+    for source, folder in ((scope.main_worktree(root), target), (root, target), (project, inner)):
         for name in _LOCAL_FILES:
             copy = folder / name
             # A committed link would lead the write out of the copy. It already shows the same file.
-            if Path(source, name).is_file() and home.is_inside(str(copy.resolve()), str(target)):
+            if Path(source, name).is_file() and scope.is_inside(str(copy.resolve()), str(target)):
                 copy.parent.mkdir(exist_ok=True)
                 shutil.copyfile(Path(source, name), copy)
 
@@ -39,13 +39,18 @@ def make_template(root: str, project: str, commit: str, target: Path) -> None:
 def reset(template: Path, target: Path) -> None:
     if target.exists():
         for folder, _, files in os.walk(target):  # git and some build tools leave things read-only
-            for path in (folder, *(os.path.join(folder, name) for name in files if os.name == "nt")):
+            for path in (
+                folder,
+                *(os.path.join(folder, name) for name in files if os.name == "nt"),
+            ):
                 os.chmod(path, stat.S_IRWXU)
         shutil.rmtree(target)
     objects = str(template / ".git" / "objects")
 
     def copy(source: str, destination: str) -> None:
-        if home.is_inside(source, objects):  # the history is most of the bytes, and git never changes an object
+        if scope.is_inside(
+            source, objects
+        ):  # the history is most of the bytes, and git never changes an object
             with contextlib.suppress(OSError):
                 os.link(source, destination)
                 return
@@ -55,16 +60,33 @@ def reset(template: Path, target: Path) -> None:
 
 
 def _git(root: str, folder: Path, *arguments: str) -> None:
-    options = ("-c", f"core.hooksPath={os.devnull}", "-c", "protocol.file.allow=always", "-c", "maintenance.auto=false")
+    options = (
+        "-c",
+        f"core.hooksPath={os.devnull}",
+        "-c",
+        "protocol.file.allow=always",
+        "-c",
+        "maintenance.auto=false",
+    )
     env = {name: value for name, value in os.environ.items() if not points_at_repository(name)}
     env |= {"GIT_NO_LAZY_FETCH": "1", "GIT_LFS_SKIP_SMUDGE": "1"}  # either would download
-    command = [home.find_program("git", root) or "git", *options, *arguments]
-    done = subprocess.run(command, cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True)
+    command = [scope.find_program("git", root) or "git", *options, *arguments]
+    done = subprocess.run(
+        command, cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True
+    )
     if done.returncode:
         cause = done.stderr.decode(errors="replace").strip()
-        raise Problem(f"Cannot copy {root}, as `git {arguments[0]}` failed: {cause}. Nothing was spent.")
+        raise Problem(
+            f"Cannot copy {root}, as `git {arguments[0]}` failed: {cause}. Nothing was spent."
+        )
 
 
 def points_at_repository(variable: str) -> bool:
     """Inherited from a git hook or a shell, these would turn work in a copy onto the original."""
-    return variable in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
+    return variable in (
+        "GIT_DIR",
+        "GIT_WORK_TREE",
+        "GIT_INDEX_FILE",
+        "GIT_COMMON_DIR",
+        "GIT_OBJECT_DIRECTORY",
+    )

@@ -24,7 +24,9 @@ Fact = Annotated[
 def missing(facts: Sequence[Fact], answer: str) -> list[str]:
     # The line number of a citation must not pass for an expected number.
     texts = (_plain(answer), _plain(re.sub(r"(\.[A-Za-z]\w*):\d+(?:[-–]\d+)?", r"\1", answer)))
-    return [fact[0] for fact in facts if not any(_holds(texts[":" not in s], _plain(s)) for s in fact)]
+    return [
+        fact[0] for fact in facts if not any(_holds(texts[":" not in s], _plain(s)) for s in fact)
+    ]
 
 
 def _holds(text: str, spelling: str) -> bool:
@@ -35,4 +37,6 @@ def _holds(text: str, spelling: str) -> bool:
 
 
 def _plain(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("`", "").replace("**", "").split())
+    return " ".join(
+        unicodedata.normalize("NFKC", text).casefold().replace("`", "").replace("**", "").split()
+    )

@@ -14,7 +14,11 @@ def of_mean(values: Sequence[float]) -> Interval | None:
     freedom = len(values) - 1
     if freedom < 1:
         return None
-    t = _T[freedom - 1] if freedom <= len(_T) else 1.96 + 2.372 / freedom + 2.823 / freedom**2 + 2.556 / freedom**3
+    t = (
+        _T[freedom - 1]
+        if freedom <= len(_T)
+        else 1.96 + 2.372 / freedom + 2.823 / freedom**2 + 2.556 / freedom**3
+    )
     mean, margin = statistics.fmean(values), t * statistics.stdev(values) / math.sqrt(len(values))
     return mean - margin, mean + margin
 
@@ -22,7 +26,9 @@ def of_mean(values: Sequence[float]) -> Interval | None:
 def of_median(values: Sequence[float]) -> Interval | None:
     """From the sign test, which assumes no distribution. Fewer than six values cannot reach 95%."""
     count, rank, ways = len(values), 0, 0
-    while (ways := ways + math.comb(count, rank)) * 40 <= 2**count:  # each tail holds at most 1 in 40
+    while (
+        ways := ways + math.comb(count, rank)
+    ) * 40 <= 2**count:  # each tail holds at most 1 in 40
         rank += 1
     ordered = sorted(values)
     return (ordered[rank - 1], ordered[-rank]) if rank else None

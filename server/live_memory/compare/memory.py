@@ -6,11 +6,11 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from live_memory import home, settings
+from live_memory.boot import home, processes
+from live_memory.boot.home import Problem
 from live_memory.compare import process
 from live_memory.compare.records import TOKENS, Share
-from live_memory.home import Problem
-from live_memory.launcher import processes
+from live_memory.core import settings
 from live_memory.usage.report import Report
 
 # Enough to index a very large repository.
@@ -24,10 +24,14 @@ class Memory:
     def create(self) -> None:
         saved = home.read_object(settings.config_path())
         # A shared server would answer from the real memory.
-        kept = {name: value for name, value in saved.items() if home.setting_name(name) != "server_url"}
+        kept = {
+            name: value for name, value in saved.items() if home.setting_name(name) != "server_url"
+        }
         home.private_dir(str(self.folder))
         home.write_private(str(self.folder / "config.json"), json.dumps(kept))
-        home.write_private(str(self.folder / "keyring-names"), home.read_text(home.data_path("keyring-names")))
+        home.write_private(
+            str(self.folder / "keyring-names"), home.read_text(home.data_path("keyring-names"))
+        )
 
     @property
     def variables(self) -> dict[str, str]:
@@ -43,14 +47,20 @@ class Memory:
 
     def cli(self, cwd: Path, *arguments: str) -> str:
         env = os.environ | self.variables | {"CLAUDE_PROJECT_DIR": str(cwd)}
-        ended = process.run(processes.command(sys.executable, "cli", *arguments), cwd, env, CLI_TIMEOUT_S)
+        ended = process.run(
+            processes.command(sys.executable, "cli", *arguments), cwd, env, CLI_TIMEOUT_S
+        )
         if ended.status != 0:
-            raise Problem(f"`live-memory {arguments[0]}` failed in a throwaway copy ({ended.complaint}).")
+            raise Problem(
+                f"`live-memory {arguments[0]}` failed in a throwaway copy ({ended.complaint})."
+            )
         return ended.output
 
     def stats(self, cwd: Path) -> Report | None:
         """None while nothing has used it. Asking would create a store, and a cold run must find none."""
-        return Report.model_validate_json(self.cli(cwd, "stats", "--json")) if self.was_used else None
+        return (
+            Report.model_validate_json(self.cli(cwd, "stats", "--json")) if self.was_used else None
+        )
 
 
 def share(before: Report | None, after: Report | None) -> Share:

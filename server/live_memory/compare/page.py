@@ -32,7 +32,10 @@ def render(results: Results) -> str:
             '<meta name="viewport" content="width=device-width, initial-scale=1">',
             f"<title>live-memory: paired comparison</title>\n<style>{_STYLE}</style>",
             f"<h1>Paired comparison</h1>\n<p>{escape(table.heading(results))}</p>",
-            *(f'<p class="verdict">{escape(table.verdict(comparison))}</p>' for comparison in results.comparisons),
+            *(
+                f'<p class="verdict">{escape(table.verdict(comparison))}</p>'
+                for comparison in results.comparisons
+            ),
             *(f'<p class="warning">{escape(warning)}</p>' for warning in table.warnings(results)),
             *map(chart.render, results.comparisons),
             *map(_section, table.sections(results)),

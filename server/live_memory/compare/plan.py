@@ -8,12 +8,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from live_memory import home, settings
+from live_memory.boot import home, scope
+from live_memory.boot.home import Problem
+from live_memory.boot.processes import SOURCE_DIR
 from live_memory.compare import tasks
 from live_memory.compare.records import Arm, Conditions
 from live_memory.compare.tasks import Task, Tasks
-from live_memory.home import Problem
-from live_memory.launcher.processes import SOURCE_DIR
+from live_memory.core import settings
 from live_memory.models import choose, sign_in
 from live_memory.repo.git import GitError, git
 
@@ -43,16 +44,22 @@ class Plan:
 def make(arguments: argparse.Namespace) -> Plan:
     for option in ("repeats", "timeout", "max_usd"):
         if not 0 < (value := getattr(arguments, option)) < math.inf:
-            raise Problem(f"--{option.replace('_', '-')} must be a number above zero, not {value:g}.")
+            raise Problem(
+                f"--{option.replace('_', '-')} must be a number above zero, not {value:g}."
+            )
     loaded = tasks.load(Path(arguments.tasks).expanduser())
     if arguments.warm and (lacking := [task.name for task in loaded.task if not task.warm_up]):
-        raise Problem(f"--warm needs a `warm_up` prompt, in the task or at the top of the file, for {lacking[0]!r}.")
+        raise Problem(
+            f"--warm needs a `warm_up` prompt, in the task or at the top of the file, for {lacking[0]!r}."
+        )
     project = os.path.realpath(os.getcwd())
-    home.require_project(project)
-    root = home.checkout_root(project)
+    scope.require_project(project)
+    root = scope.checkout_root(project)
     commit = _commit(root, arguments.commit)
     if not (claude := choose.find_claude(project)):
-        raise Problem("`claude` was not found on PATH or in ~/.local/bin. Install Claude Code, which runs the tasks.")
+        raise Problem(
+            "`claude` was not found on PATH or in ~/.local/bin. Install Claude Code, which runs the tasks."
+        )
     route = choose.route(settings.load(), project)
     conditions = Conditions(
         repository=root,
@@ -68,7 +75,9 @@ def make(arguments: argparse.Namespace) -> Plan:
         companion=f"{route.model} through {route.provider}" if route.model else "no model",
         companion_payer=route.payer,
     )
-    return Plan(conditions, loaded, project, claude, _plugin(arguments.plugin_dir), _out(arguments.out))
+    return Plan(
+        conditions, loaded, project, claude, _plugin(arguments.plugin_dir), _out(arguments.out)
+    )
 
 
 def describe(plan: Plan) -> str:
@@ -116,13 +125,23 @@ def _plugin(given: str | None) -> Path:
     folder = Path(given).expanduser().resolve() if given else Path(SOURCE_DIR).parent
     manifest = home.read_object(str(folder / ".claude-plugin" / "plugin.json"))
     if manifest.get("name") != "live-memory" or not (folder / "server" / "launch.py").is_file():
-        cause = f"{folder} is not the live-memory plugin" if given else "This install has no plugin files"
-        raise Problem(f"{cause}. Give --plugin-dir a checkout of live-memory: the folder that holds .claude-plugin.")
+        cause = (
+            f"{folder} is not the live-memory plugin"
+            if given
+            else "This install has no plugin files"
+        )
+        raise Problem(
+            f"{cause}. Give --plugin-dir a checkout of live-memory: the folder that holds .claude-plugin."
+        )
     return folder
 
 
 def _out(given: str | None) -> Path:
-    folder = Path(given or home.data_path("comparisons", time.strftime("%Y%m%d-%H%M%S"))).expanduser().resolve()
+    folder = (
+        Path(given or home.data_path("comparisons", time.strftime("%Y%m%d-%H%M%S")))
+        .expanduser()
+        .resolve()
+    )
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise Problem(f"{folder} already holds something. Give --out a new or empty folder.")
     return folder

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from live_memory import settings
-from live_memory.models import children
+from live_memory.core import settings
+from live_memory.core.process import spawn
 
 # Claude Code starts shell commands in groups of their own, which only it can end. It gets this long to do so.
 GRACE_S = 3
@@ -33,18 +33,27 @@ class Ended:
 
 
 def shell(line: str) -> list[str]:
-    return [os.environ.get("COMSPEC", "cmd.exe"), "/c", line] if sys.platform == "win32" else ["/bin/sh", "-c", line]
+    return (
+        [os.environ.get("COMSPEC", "cmd.exe"), "/c", line]
+        if sys.platform == "win32"
+        else ["/bin/sh", "-c", line]
+    )
 
 
 def run(
-    command: list[str], cwd: Path, env: Mapping[str, str], timeout_s: float, given: str = "", to: BinaryIO | None = None
+    command: list[str],
+    cwd: Path,
+    env: Mapping[str, str],
+    timeout_s: float,
+    given: str = "",
+    to: BinaryIO | None = None,
 ) -> Ended:
     """Output goes into `to` as it arrives, so that it survives an interruption; else it is returned."""
     output, errors = io.BytesIO(), io.BytesIO()
 
     async def supervise() -> tuple[int | None, float]:
         started = time.monotonic()
-        async with children.spawn(command, str(cwd), env) as process:
+        async with spawn(command, str(cwd), env) as process:
             assert process.stdin and process.stdout and process.stderr
             process.stdin.write(given.encode(errors="replace"))
             process.stdin.close()
@@ -62,7 +71,11 @@ def run(
         return status, seconds
 
     status, seconds = asyncio.run(supervise())
-    return Ended(status, seconds, *(stream.getvalue().decode(errors="replace") for stream in (output, errors)))
+    return Ended(
+        status,
+        seconds,
+        *(stream.getvalue().decode(errors="replace") for stream in (output, errors)),
+    )
 
 
 async def _exit(process: asyncio.subprocess.Process, seconds: float) -> None:

@@ -26,13 +26,21 @@ METRICS = {
     "agent_cost_usd": Metric("Agent's cost", "usd", lambda s, _: s.agent.cost_usd),
     "companion_cost_usd": Metric("live-memory's cost", "usd", lambda s, _: s.companion.cost_usd),
     "with_warm_up_usd": Metric(
-        "All-in plus warm-up", "usd", lambda s, w: total([s.all_in_cost_usd, w.all_in_cost_usd if w else 0])
+        "All-in plus warm-up",
+        "usd",
+        lambda s, w: total([s.all_in_cost_usd, w.all_in_cost_usd if w else 0]),
     ),
     "input_tokens": Metric("Agent's input tokens", "count", lambda s, _: s.agent.input_tokens),
-    "cache_read_tokens": Metric("Agent's cache reads", "count", lambda s, _: s.agent.cache_read_tokens),
-    "cache_write_tokens": Metric("Agent's cache writes", "count", lambda s, _: s.agent.cache_write_tokens),
+    "cache_read_tokens": Metric(
+        "Agent's cache reads", "count", lambda s, _: s.agent.cache_read_tokens
+    ),
+    "cache_write_tokens": Metric(
+        "Agent's cache writes", "count", lambda s, _: s.agent.cache_write_tokens
+    ),
     "output_tokens": Metric("Agent's output tokens", "count", lambda s, _: s.agent.output_tokens),
-    "reading_tokens_estimated": Metric("Reading tokens (estimated)", "count", lambda s, _: s.reading_tokens_estimated),
+    "reading_tokens_estimated": Metric(
+        "Reading tokens (estimated)", "count", lambda s, _: s.reading_tokens_estimated
+    ),
     "turns": Metric("Turns", "count", lambda s, _: s.turns),
     "seconds": Metric("Time", "seconds", lambda s, _: s.seconds),
 }
@@ -84,7 +92,9 @@ class Results(Record):
     runs: list[Run]
 
 
-def summarize(given: Conditions, runs: Sequence[Run], planned: int, stopped: str, counted_usd: float) -> Results:
+def summarize(
+    given: Conditions, runs: Sequence[Run], planned: int, stopped: str, counted_usd: float
+) -> Results:
     return Results(
         conditions=given,
         planned_runs=planned,
@@ -97,13 +107,17 @@ def summarize(given: Conditions, runs: Sequence[Run], planned: int, stopped: str
 
 
 def used_helper(run: Run) -> bool:
-    return bool(run.session and (run.session.asks if run.arm == "with" else run.session.explorations))
+    return bool(
+        run.session and (run.session.asks if run.arm == "with" else run.session.explorations)
+    )
 
 
 def _compare(arm: Arm, runs: Sequence[Run], warm: bool) -> Comparison:
     names = [name for name in METRICS if warm or name != "with_warm_up_usd"]
     values = {
-        (run.task, run.kind, run.repeat, run.arm): {name: METRICS[name].of(run.session, run.warm_up) for name in names}
+        (run.task, run.kind, run.repeat, run.arm): {
+            name: METRICS[name].of(run.session, run.warm_up) for name in names
+        }
         for run in runs
         if run.session and not run.excluded
     }
@@ -117,7 +131,9 @@ def _compare(arm: Arm, runs: Sequence[Run], warm: bool) -> Comparison:
         arm=arm,
         pairs=pairs,
         deltas={name: _delta(pairs, name) for name in names},
-        all_in_cost_by_kind={kind: _delta([pair for pair in pairs if pair.kind == kind], ALL_IN) for kind in kinds},
+        all_in_cost_by_kind={
+            kind: _delta([pair for pair in pairs if pair.kind == kind], ALL_IN) for kind in kinds
+        },
     )
 
 

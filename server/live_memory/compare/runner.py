@@ -4,14 +4,15 @@ import sys
 import tempfile
 from pathlib import Path
 
-from live_memory import home, settings
+from live_memory.boot import home
+from live_memory.boot.home import Problem
 from live_memory.compare import copies, page, results, table
 from live_memory.compare.cap import Cap
 from live_memory.compare.plan import Plan
 from live_memory.compare.records import Run
 from live_memory.compare.results import Results
 from live_memory.compare.trial import Trial
-from live_memory.home import Problem
+from live_memory.core import settings
 
 INTERRUPTED = "it was interrupted"
 # Once may be chance. Twice in a row is the set-up, and more runs would only waste money.
@@ -37,7 +38,12 @@ def run(plan: Plan) -> Results:
 def _work(plan: Plan, cap: Cap, template: Path, runs: list[Run]) -> str:
     """Returns why it stopped early."""
     for number, (repeat, task, arm) in enumerate(plan.schedule(), 1):
-        print(f"[{number}/{plan.size}] {task.name}, repeat {repeat}, {arm}: ", end="", file=sys.stderr, flush=True)
+        print(
+            f"[{number}/{plan.size}] {task.name}, repeat {repeat}, {arm}: ",
+            end="",
+            file=sys.stderr,
+            flush=True,
+        )
         # The agent sees its folder's name, so that says nothing of the arm.
         with _scratch() as scratch:
             trial = Trial(plan, cap, template, Path(scratch).resolve(), task, arm, repeat)
@@ -45,7 +51,11 @@ def _work(plan: Plan, cap: Cap, template: Path, runs: list[Run]) -> str:
                 trial.run()
             finally:
                 runs.append(trial.record)
-                print(table.progress(trial.record, cap.counted_usd, cap.limit_usd), file=sys.stderr, flush=True)
+                print(
+                    table.progress(trial.record, cap.counted_usd, cap.limit_usd),
+                    file=sys.stderr,
+                    flush=True,
+                )
                 _save(plan, cap, runs, "it was still running when this was written")
         if cap.left_usd <= 0 and (number < plan.size or "the cap" in trial.record.excluded):
             return f"the spending cap of ${cap.limit_usd:g} was reached. Raise --max-usd for a full comparison"

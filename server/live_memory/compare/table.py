@@ -4,7 +4,15 @@ from dataclasses import dataclass
 
 from live_memory.compare.intervals import Interval
 from live_memory.compare.records import Run
-from live_memory.compare.results import ALL_IN, METRICS, Comparison, Delta, Results, Unit, used_helper
+from live_memory.compare.results import (
+    ALL_IN,
+    METRICS,
+    Comparison,
+    Delta,
+    Results,
+    Unit,
+    used_helper,
+)
 from live_memory.models.prices import dollars
 
 UNKNOWN = "unknown"
@@ -35,7 +43,10 @@ def layout(section: Section) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     figures = range(1, len(widths) - section.prose)
     lines = [
-        "  ".join(cell.rjust(widths[i]) if i in figures else cell.ljust(widths[i]) for i, cell in enumerate(row))
+        "  ".join(
+            cell.rjust(widths[i]) if i in figures else cell.ljust(widths[i])
+            for i, cell in enumerate(row)
+        )
         for row in rows
     ]
     return "\n".join([section.title, *(line.rstrip() for line in lines)])
@@ -43,8 +54,14 @@ def layout(section: Section) -> str:
 
 def heading(results: Results) -> str:
     given = results.conditions
-    models = sorted({model for run in results.runs if run.session for model in run.session.by_model})
-    start = "Warm: every arm had the same warm-up session" if given.warm else "Cold: no memory and no index"
+    models = sorted(
+        {model for run in results.runs if run.session for model in run.session.by_model}
+    )
+    start = (
+        "Warm: every arm had the same warm-up session"
+        if given.warm
+        else "Cold: no memory and no index"
+    )
     return (
         f"{given.repository} at {given.commit[:12]}. Agent: {', '.join(models) or given.model}, "
         f"{given.effort} effort. live-memory: {given.companion}. {start}."
@@ -71,14 +88,20 @@ def warnings(results: Results) -> list[str]:
     unanswered = sum(s.companion.questions - s.companion.answered for s in sessions)
     denials = sum(s.permission_denials for s in sessions)
     excluded = sum(bool(run.excluded) for run in results.runs)
-    baseline, ours, explore = results.tallies["without"], results.tallies["with"], results.tallies.get("explore")
+    baseline, ours, explore = (
+        results.tallies["without"],
+        results.tallies["with"],
+        results.tallies.get("explore"),
+    )
     found = {
         f"Stopped after {len(results.runs)} of {results.planned_runs} runs: {results.stopped}.": results.stopped,
         f"Runs left out of the pairs: {excluded}. They are listed below.": excluded,
         "The agent never asked live-memory, so this shows only what it costs to have it loaded.": (
             ours.runs and not ours.used_helper
         ),
-        "The agent never used Explore in that arm.": explore and explore.runs and not explore.used_helper,
+        "The agent never used Explore in that arm.": explore
+        and explore.runs
+        and not explore.used_helper,
         "A smaller share of runs was correct with live-memory than without. Weigh that against the cost.": (
             ours.correct * baseline.checked < baseline.correct * ours.checked
         ),
@@ -89,7 +112,12 @@ def warnings(results: Results) -> list[str]:
 
 
 def sections(results: Results) -> list[Section]:
-    found = [*map(_differences, results.comparisons), _tallies(results), _runs(results), *_left_out(results)]
+    found = [
+        *map(_differences, results.comparisons),
+        _tallies(results),
+        _runs(results),
+        *_left_out(results),
+    ]
     return [section for section in found if section.rows]
 
 
@@ -109,7 +137,11 @@ def show(value: float | None, unit: Unit, signed: bool = False) -> str:
     if unit == "usd":
         text = f"${size:.3f}" if size >= 0.01 else dollars(round(size, 9))
     else:
-        text = f"{size:,.1f} s" if unit == "seconds" else f"{size:,.{int(size < 100)}f}".removesuffix(".0")
+        text = (
+            f"{size:,.1f} s"
+            if unit == "seconds"
+            else f"{size:,.{int(size < 100)}f}".removesuffix(".0")
+        )
     return ("-" if value < 0 else "+" if signed and value else "") + text
 
 
@@ -123,14 +155,32 @@ def _differences(comparison: Comparison) -> Section:
         if not delta:
             return (label, "0", *[UNKNOWN] * 4)
         means = (show(delta.without_mean, unit), show(delta.arm_mean, unit))
-        spreads = (_spread(delta.mean, delta.mean_interval, unit), _spread(delta.median, delta.median_interval, unit))
+        spreads = (
+            _spread(delta.mean, delta.mean_interval, unit),
+            _spread(delta.median, delta.median_interval, unit),
+        )
         return (label, str(delta.pairs), *means, *spreads)
 
-    rows = [row(METRICS[name].label, METRICS[name].unit, delta) for name, delta in comparison.deltas.items()]
+    rows = [
+        row(METRICS[name].label, METRICS[name].unit, delta)
+        for name, delta in comparison.deltas.items()
+    ]
     if len(comparison.all_in_cost_by_kind) > 1:
-        rows += [row(f"All-in cost: {kind}", "usd", delta) for kind, delta in comparison.all_in_cost_by_kind.items()]
-    header = ("Mean of a run", "pairs", "without", comparison.arm, "mean difference", "median difference")
-    return Section(f"{NAMES[comparison.arm]}, against without", header, rows if comparison.pairs else [])
+        rows += [
+            row(f"All-in cost: {kind}", "usd", delta)
+            for kind, delta in comparison.all_in_cost_by_kind.items()
+        ]
+    header = (
+        "Mean of a run",
+        "pairs",
+        "without",
+        comparison.arm,
+        "mean difference",
+        "median difference",
+    )
+    return Section(
+        f"{NAMES[comparison.arm]}, against without", header, rows if comparison.pairs else []
+    )
 
 
 def _tallies(results: Results) -> Section:
@@ -145,17 +195,28 @@ def _tallies(results: Results) -> Section:
         for arm, tally in results.tallies.items()
         if tally.runs
     ]
-    return Section("Outcomes", ("Arm", "runs", "correct", "timed out", "used a helper"), rows, prose=1)
+    return Section(
+        "Outcomes", ("Arm", "runs", "correct", "timed out", "used a helper"), rows, prose=1
+    )
 
 
 def _runs(results: Results) -> Section:
     order = list(dict.fromkeys(run.task for run in results.runs))
-    runs = sorted(results.runs, key=lambda r: (order.index(r.task), r.repeat, results.conditions.arms.index(r.arm)))
+    runs = sorted(
+        results.runs,
+        key=lambda r: (order.index(r.task), r.repeat, results.conditions.arms.index(r.arm)),
+    )
     rows: list[tuple[str, ...]] = [
         (
             _name(run),
-            *(show(cost, "usd") for cost in (s.all_in_cost_usd, s.agent.cost_usd, s.companion.cost_usd)),
-            *(show(count, "count") for count in (s.agent.prompt_tokens, s.reading_tokens_estimated, s.turns)),
+            *(
+                show(cost, "usd")
+                for cost in (s.all_in_cost_usd, s.agent.cost_usd, s.companion.cost_usd)
+            ),
+            *(
+                show(count, "count")
+                for count in (s.agent.prompt_tokens, s.reading_tokens_estimated, s.turns)
+            ),
             show(s.seconds, "seconds"),
             "yes" if used_helper(run) else "no",
             {True: "yes", False: f"no: {'; '.join(run.faults)}", None: "not checked"}[run.correct],
@@ -163,7 +224,17 @@ def _runs(results: Results) -> Section:
         for run in runs
         if (s := run.session) and not run.excluded
     ]
-    header = ("Run", "all-in", "agent", "live-memory", "prompt tokens", "reading (est.)", "turns", "time", "helper")
+    header = (
+        "Run",
+        "all-in",
+        "agent",
+        "live-memory",
+        "prompt tokens",
+        "reading (est.)",
+        "turns",
+        "time",
+        "helper",
+    )
     return Section("Each run", (*header, "correct"), rows, prose=2)
 
 
@@ -178,7 +249,12 @@ def _left_out(results: Results) -> list[Section]:
     header = ("Run", "agent's cost", "prompt tokens", "reason")
     return [
         Section("Left out", header, rows[True], prose=1),
-        Section("Left out, with no exact usage: these figures are low estimates", header, rows[False], prose=1),
+        Section(
+            "Left out, with no exact usage: these figures are low estimates",
+            header,
+            rows[False],
+            prose=1,
+        ),
     ]
 
 

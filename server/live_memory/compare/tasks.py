@@ -6,10 +6,17 @@ from collections import Counter
 from pathlib import Path
 from typing import Annotated, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+)
 
+from live_memory.boot.home import Problem
 from live_memory.compare.facts import Fact
-from live_memory.home import Problem
 from live_memory.repo import text
 
 T = TypeVar("T", bound=BaseModel)
@@ -43,7 +50,9 @@ def load(path: Path) -> Tasks:
     name, count = Counter(task.name for task in tasks.task).most_common(1)[0]
     if count > 1:
         raise Problem(f"{path}: {count} tasks are named {name!r}. Give each its own name.")
-    filled = [task.model_copy(update={"warm_up": task.warm_up or tasks.warm_up}) for task in tasks.task]
+    filled = [
+        task.model_copy(update={"warm_up": task.warm_up or tasks.warm_up}) for task in tasks.task
+    ]
     return tasks.model_copy(update={"task": tuple(filled)})
 
 
@@ -51,13 +60,19 @@ def read_toml(path: Path, shape: type[T], advice: str) -> T:
     try:
         source = text.decode(path.read_bytes()).lstrip("\ufeff")
     except OSError as error:
-        raise Problem(f"Cannot read {path}: {error.strerror}. Give the path of a TOML file.") from None
+        raise Problem(
+            f"Cannot read {path}: {error.strerror}. Give the path of a TOML file."
+        ) from None
     except text.Unreadable:
-        raise Problem(f"{path} is not a text file. Save it as plain text, in TOML. {advice}") from None
+        raise Problem(
+            f"{path} is not a text file. Save it as plain text, in TOML. {advice}"
+        ) from None
     try:
         return shape.model_validate(tomllib.loads(source))
     except tomllib.TOMLDecodeError as error:
-        raise Problem(f"{path} is not valid TOML: {error}. {_hint(source, str(error)) or advice}") from None
+        raise Problem(
+            f"{path} is not valid TOML: {error}. {_hint(source, str(error)) or advice}"
+        ) from None
     except ValidationError as error:
         raise Problem(f"{path}: {_fault(error)}. {advice}") from None
 
@@ -80,9 +95,13 @@ def _fault(error: ValidationError) -> str:
     *outer, last = first["loc"]
     place = " ".join(str(part + 1) if isinstance(part, int) else part for part in outer)
     if first["type"] == "extra_forbidden":
-        hint = ". Put it above the first [[task]]" * (outer[:1] == ["task"] and last in Tasks.model_fields)
+        hint = ". Put it above the first [[task]]" * (
+            outer[:1] == ["task"] and last in Tasks.model_fields
+        )
         return f"{place or 'the top of the file'} cannot have the key `{last}`{hint}"
     if first["type"] == "missing":
         return f"{place or 'the file'} has no `{last}`"
     key = last + 1 if isinstance(last, int) else f"`{last}`"
-    return f"{place} {key}: {first['msg'].replace('tuple', 'list').replace('Tuple', 'List')}".strip()
+    return (
+        f"{place} {key}: {first['msg'].replace('tuple', 'list').replace('Tuple', 'List')}".strip()
+    )

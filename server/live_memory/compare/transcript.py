@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from live_memory import tool
+from live_memory.boot import tool
 from live_memory.compare.records import TOKENS, Spend, total
 from live_memory.memory import traffic
 from live_memory.models import prices
@@ -28,7 +28,12 @@ _LISTED = {
     "slash_commands": "command",
 }
 _REPORTED = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
-_STREAMED = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+_STREAMED = (
+    "input_tokens",
+    "output_tokens",
+    "cache_read_input_tokens",
+    "cache_creation_input_tokens",
+)
 
 
 @dataclass(frozen=True)
@@ -58,7 +63,13 @@ class Transcript:
 
     @property
     def turns(self) -> int:
-        return len({event["message"]["id"] for event in self._replies() if not event.get("parent_tool_use_id")})
+        return len(
+            {
+                event["message"]["id"]
+                for event in self._replies()
+                if not event.get("parent_tool_use_id")
+            }
+        )
 
     @property
     def asks(self) -> int:
@@ -66,11 +77,20 @@ class Transcript:
 
     @property
     def explorations(self) -> int:
-        return sum(c["name"] in _SUBAGENT and c["input"].get("subagent_type") == "Explore" for c in self._calls())
+        return sum(
+            c["name"] in _SUBAGENT and c["input"].get("subagent_type") == "Explore"
+            for c in self._calls()
+        )
 
     @property
     def permission_denials(self) -> int:
-        return len({d.get("tool_use_id") for event in self._of("result") for d in event.get("permission_denials", [])})
+        return len(
+            {
+                d.get("tool_use_id")
+                for event in self._of("result")
+                for d in event.get("permission_denials", [])
+            }
+        )
 
     @property
     def reading_tokens(self) -> int:
@@ -89,8 +109,13 @@ class Transcript:
         """By model, subagents included. The client makes up a price for a model that it does not know."""
         return {
             model: Spend(
-                **{ours: used.get(theirs, 0) for ours, theirs in zip(TOKENS, _REPORTED, strict=True)},
-                cost_usd=None if used.get("costBasis") == "unknown" else used.get("costUSD") or None,
+                **{
+                    ours: used.get(theirs, 0)
+                    for ours, theirs in zip(TOKENS, _REPORTED, strict=True)
+                },
+                cost_usd=None
+                if used.get("costBasis") == "unknown"
+                else used.get("costUSD") or None,
             )
             for model, used in self.result.get("modelUsage", {}).items()
         }
@@ -98,9 +123,13 @@ class Transcript:
     def estimated_usage(self) -> dict[str, Spend]:
         """From the messages, which are printed before their output is counted: a lower bound."""
         by_model: dict[str, list[Spend]] = {}
-        for message in {event["message"]["id"]: event["message"] for event in self._replies()}.values():
+        for message in {
+            event["message"]["id"]: event["message"] for event in self._replies()
+        }.values():
             used = message.get("usage") or {}
-            counts = {ours: used.get(theirs) or 0 for ours, theirs in zip(TOKENS, _STREAMED, strict=True)}
+            counts = {
+                ours: used.get(theirs) or 0 for ours, theirs in zip(TOKENS, _STREAMED, strict=True)
+            }
             hour = (used.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0
             route = Route("", message["model"], "")
             cost = prices.cost(route, route.model, Usage(**counts, cache_write_1h_tokens=hour))
@@ -120,7 +149,11 @@ class Transcript:
 
     def traces(self) -> list[str]:
         """Signs of the plugin. Prose and file contents do not count, since a repository may well mention it."""
-        found = [f"{label} {name}" for section, label in _LISTED.items() for name in self.loaded(section)[:1]]
+        found = [
+            f"{label} {name}"
+            for section, label in _LISTED.items()
+            for name in self.loaded(section)[:1]
+        ]
         for hook in self._of("hook_response"):
             if tool.NAME in str(hook.get("output")):
                 found.append(f"note from a {hook.get('hook_event')} hook")
@@ -136,11 +169,17 @@ class Transcript:
 
     def _replies(self) -> list[Event]:
         """The client prints its own errors as messages too."""
-        return [event for event in self._of("assistant") if event["message"].get("model") != "<synthetic>"]
+        return [
+            event
+            for event in self._of("assistant")
+            if event["message"].get("model") != "<synthetic>"
+        ]
 
     def _calls(self) -> list[Event]:
         calls = [block for event in self._replies() for block in _blocks(event, "tool_use")]
-        return [call if isinstance(call.get("input"), dict) else call | {"input": {}} for call in calls]
+        return [
+            call if isinstance(call.get("input"), dict) else call | {"input": {}} for call in calls
+        ]
 
 
 def added(spends: list[Spend]) -> Spend:
@@ -150,11 +189,19 @@ def added(spends: list[Spend]) -> Spend:
 
 def _blocks(event: Event, kind: str) -> list[Event]:
     content = event["message"].get("content")
-    return [block for block in content if block.get("type") == kind] if isinstance(content, list) else []
+    return (
+        [block for block in content if block.get("type") == kind]
+        if isinstance(content, list)
+        else []
+    )
 
 
 def _text(content: object) -> str:
-    return "".join(block.get("text", "") for block in content) if isinstance(content, list) else str(content or "")
+    return (
+        "".join(block.get("text", "") for block in content)
+        if isinstance(content, list)
+        else str(content or "")
+    )
 
 
 def _name(entry: Event | str) -> str:

@@ -5,7 +5,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-from live_memory import home, settings
+from live_memory.boot import home
+from live_memory.boot.home import Problem
 from live_memory.compare import arms, copies, facts, memory, process, transcript
 from live_memory.compare.cap import Cap
 from live_memory.compare.memory import Memory
@@ -14,11 +15,13 @@ from live_memory.compare.process import Ended
 from live_memory.compare.records import Arm, Outcome, Run, Session, Share
 from live_memory.compare.tasks import Task
 from live_memory.compare.transcript import Transcript
-from live_memory.home import Problem
+from live_memory.core import settings
 
 
 class Trial:
-    def __init__(self, plan: Plan, cap: Cap, template: Path, scratch: Path, task: Task, arm: Arm, repeat: int) -> None:
+    def __init__(
+        self, plan: Plan, cap: Cap, template: Path, scratch: Path, task: Task, arm: Arm, repeat: int
+    ) -> None:
         self._plan, self._cap, self._template, self._scratch = plan, cap, template, scratch
         self._task, self._arm = task, arm
         self._copy = scratch / "work" / template.name
@@ -26,7 +29,14 @@ class Trial:
         self._memory = Memory(scratch / "data")
         self._label = f"task{plan.tasks.task.index(task) + 1}-repeat{repeat}-{arm}"
         # Kept current, so that whatever was paid for can be reported after Ctrl-C.
-        self.record = Run(task=task.name, kind=task.kind, repeat=repeat, arm=arm, session=None, excluded="unfinished")
+        self.record = Run(
+            task=task.name,
+            kind=task.kind,
+            repeat=repeat,
+            arm=arm,
+            session=None,
+            excluded="unfinished",
+        )
 
     def run(self) -> None:
         self._memory.create()
@@ -54,18 +64,24 @@ class Trial:
     def _start_from_commit(self) -> None:
         copies.reset(self._template, self._copy)
         if self._plan.tasks.setup and (ended := self._shell(self._plan.tasks.setup)).status != 0:
-            raise Problem(f"The setup command failed ({ended.complaint}). Correct `setup` in the tasks file.")
+            raise Problem(
+                f"The setup command failed ({ended.complaint}). Correct `setup` in the tasks file."
+            )
 
     def _session(self, slot: str, prompt: str) -> tuple[str, str]:
         """Returns the answer, and the reason why the session does not count."""
         name = f"transcripts/{self._label}{'-warm-up' * (slot == 'warm_up')}.jsonl"
         path, env = self._plan.out / name, arms.environment(self._memory)
-        command = arms.command(self._plan, self._arm, self._memory, self._scratch, self._cap.left_usd)
+        command = arms.command(
+            self._plan, self._arm, self._memory, self._scratch, self._cap.left_usd
+        )
         before, started = self._memory.stats(self._cwd), time.monotonic()
         ended, share = None, Share(cost_usd=None if self._arm == "with" else 0)
         with open(home.open_private(str(path), os.O_WRONLY), "wb", buffering=0) as file:
             try:
-                ended = process.run(command, self._cwd, env, self._plan.conditions.timeout_s, prompt, file)
+                ended = process.run(
+                    command, self._cwd, env, self._plan.conditions.timeout_s, prompt, file
+                )
                 share = memory.share(before, self._memory.stats(self._cwd))
             finally:
                 said = Transcript.read(path)
@@ -87,13 +103,17 @@ class Trial:
 
     def _shell(self, line: str, given: str = "") -> Ended:
         env = arms.environment(self._memory)
-        return process.run(process.shell(line), self._cwd, env, self._plan.conditions.timeout_s, given)
+        return process.run(
+            process.shell(line), self._cwd, env, self._plan.conditions.timeout_s, given
+        )
 
     def _note(self, **changes: Any) -> None:
         self.record = self.record.model_copy(update=changes)
 
 
-def _measure(said: Transcript, ended: Ended | None, waited_s: float, share: Share, name: str) -> Session:
+def _measure(
+    said: Transcript, ended: Ended | None, waited_s: float, share: Share, name: str
+) -> Session:
     """`ended` is None after Ctrl-C. A stopped client's last report, if it has one, may miss later requests."""
     result, problem = said.result, ""
     reported = said.reported_usage() if ended and ended.status is not None else {}

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from live_memory.core.span import Span
 from live_memory.index.grammars import Role, grammar_for
 from live_memory.index.headings import headings
 from live_memory.index.syntax import Definition, definitions
@@ -15,17 +16,20 @@ _PIECE_LINES = 36  # what a longer run is cut to, which leaves room to look for 
 _SMALL_TYPE = 12  # lines; a type this short reads better whole than member by member
 _SMALL_VALUE = 5  # lines; shorter constants and fields stay with their neighbours
 _BARE_HEADER = 2  # lines: `class Name` and its brace or a blank line
-_MAX_PARSED_CHARS = 1_000_000  # larger files are generated, and their syntax trees take tens of megabytes
+_MAX_PARSED_CHARS = (
+    1_000_000  # larger files are generated, and their syntax trees take tens of megabytes
+)
 
 
 @dataclass(frozen=True)
 class Chunk:
-    start: int  # 1-based and inclusive
-    end: int
+    span: Span
     symbol: str  # "QuerySet.filter", a heading, or ""
     names: tuple[str, ...]  # the bare names that it defines
-    whole: tuple[int, int]  # the function that it is a piece of, else its own lines
-    values: tuple[str, ...] = ()  # those of `names` that are constants or fields, not functions or types
+    whole: Span  # the function that it is a piece of, else its own lines
+    values: tuple[
+        str, ...
+    ] = ()  # those of `names` that are constants or fields, not functions or types
 
 
 def chunk(path: str, lines: Sequence[str]) -> list[Chunk]:
@@ -64,7 +68,7 @@ def _region(
     symbol: str,
     members: Sequence[Definition],
     own: Sequence[Definition],
-    whole: tuple[int, int] | None = None,
+    whole: Span | None = None,
 ) -> Iterator[Chunk]:
     """Each member that can stand alone, and the text between them under the region's own symbol."""
     loose = list(own)
@@ -72,7 +76,11 @@ def _region(
     shortest = _SMALL_TYPE if whole and own[-1].name else 2
     for index, member in enumerate(members):
         length = member.end - member.start + 1
-        if member.start < start or member.end > end or length < max(shortest, _SMALL_VALUE * member.is_value):
+        if (
+            member.start < start
+            or member.end > end
+            or length < max(shortest, _SMALL_VALUE * member.is_value)
+        ):
             loose += _with_members(member)
             continue
         # A bare `class Name {` or a closing brace is no use alone, so it goes with the member beside it.
@@ -98,14 +106,21 @@ def _after_closers(lines: Sequence[str], last: int, limit: int) -> int:
 
 
 def _with_members(definition: Definition) -> list[Definition]:
-    return [definition, *(inner for member in definition.members for inner in _with_members(member))]
+    return [
+        definition,
+        *(inner for member in definition.members for inner in _with_members(member)),
+    ]
 
 
-def _definition(lines: Sequence[str], found: Definition, headers: Sequence[Definition]) -> Iterator[Chunk]:
-    whole = (found.start, found.end) if found.role is Role.FUNCTION else None
+def _definition(
+    lines: Sequence[str], found: Definition, headers: Sequence[Definition]
+) -> Iterator[Chunk]:
+    whole = Span(found.start, found.end) if found.role is Role.FUNCTION else None
     if found.end - found.start < _SMALL_TYPE and not headers:
         return _pieces(lines, found.start, found.end, found.symbol, _with_members(found), whole)
-    return _region(lines, found.start, found.end, found.symbol, found.members, [*headers, found], whole)
+    return _region(
+        lines, found.start, found.end, found.symbol, found.members, [*headers, found], whole
+    )
 
 
 def _pieces(
@@ -114,7 +129,7 @@ def _pieces(
     end: int,
     symbol: str,
     defined: Sequence[Definition],
-    whole: tuple[int, int] | None = None,
+    whole: Span | None = None,
 ) -> Iterator[Chunk]:
     spans = list(_windows(lines, start, end))
     waiting = list(reversed(defined))
@@ -123,7 +138,7 @@ def _pieces(
         while waiting and (waiting[-1].line <= last or last == spans[-1][1]):
             here.append(waiting.pop())
         values = _names(definition for definition in here if definition.is_value)
-        yield Chunk(first, last, symbol, _names(here), whole or (first, last), values)
+        yield Chunk(Span(first, last), symbol, _names(here), whole or Span(first, last), values)
 
 
 def _names(defined: Iterable[Definition]) -> tuple[str, ...]:
@@ -156,13 +171,19 @@ def _best_cut(lines: Sequence[str], start: int, limit: int, end: int) -> int:
     """The last line of a piece: before a paragraph or an outer statement, and near an even share of the rest."""
     remaining = end - start + 1
     # Only the last few pieces are evened out, so that an edit far below does not move this cut.
-    share = remaining // math.ceil(remaining / _PIECE_LINES) if remaining < 3 * _PIECE_LINES else _PIECE_LINES
+    share = (
+        remaining // math.ceil(remaining / _PIECE_LINES)
+        if remaining < 3 * _PIECE_LINES
+        else _PIECE_LINES
+    )
     ideal = min(start + share - 1, limit)
     reach = (ideal - start) // 4
 
     def cost(last: int) -> int:
         following = lines[last].lstrip()
-        continues = not following or following.startswith((")", "]", "}", "else", "elif", "except", "end"))
+        continues = not following or following.startswith(
+            (")", "]", "}", "else", "elif", "except", "end")
+        )
         indent = len(lines[last]) - len(following)
         return 100 * continues + 2 * indent + 12 * bool(lines[last - 1].strip()) + abs(last - ideal)
 

@@ -29,7 +29,9 @@ class Grammar:
     roles: dict[str, Role]
     # In JavaScript a long function is often a module, component or class in all but name.
     nests_in_functions: bool = False
-    overflows: Callable[[bytes], bool] | None = None  # recognises text that would crash the grammar's scanner
+    overflows: Callable[[bytes], bool] | None = (
+        None  # recognises text that would crash the grammar's scanner
+    )
 
     def language(self) -> Language:
         return _load(self.module, self.entry)
@@ -42,7 +44,9 @@ def _load(module: str, entry: str) -> Language:
 
 def _roles(**node_types: str) -> dict[str, Role]:
     common = {"comment": Role.PREFIX, "ERROR": Role.GROUP}
-    return common | {kind: Role[role.upper()] for role, kinds in node_types.items() for kind in kinds.split()}
+    return common | {
+        kind: Role[role.upper()] for role, kinds in node_types.items() for kind in kinds.split()
+    }
 
 
 _PYTHON = _roles(
@@ -125,14 +129,20 @@ def _too_many_indents(source: bytes) -> bool:
 
 
 def _too_many_heredocs(source: bytes) -> bool:
-    openers = (re.findall(rb"<<[-~]?(?:\w+|['\"`][^'\"`]*)", line) for line in source.split(b"\n") if b"<<" in line)
+    openers = (
+        re.findall(rb"<<[-~]?(?:\w+|['\"`][^'\"`]*)", line)
+        for line in source.split(b"\n")
+        if b"<<" in line
+    )
     return any(sum(map(len, found)) > _MAX_OPEN for found in openers)
 
 
 _BY_EXTENSION = {
     extension: grammar
     for extensions, grammar in {
-        ".py .pyi .pyw .ipynb": Grammar("tree_sitter_python", "language", _PYTHON, overflows=_too_many_indents),
+        ".py .pyi .pyw .ipynb": Grammar(
+            "tree_sitter_python", "language", _PYTHON, overflows=_too_many_indents
+        ),
         ".js .jsx .mjs .cjs": Grammar("tree_sitter_javascript", "language", _SCRIPT, True),
         ".ts .mts .cts": Grammar("tree_sitter_typescript", "language_typescript", _SCRIPT, True),
         ".tsx": Grammar("tree_sitter_typescript", "language_tsx", _SCRIPT, True),

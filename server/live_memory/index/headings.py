@@ -18,7 +18,9 @@ def headings(path: str, lines: Sequence[str]) -> list[tuple[int, str]]:
     if name.endswith((".rst", ".txt")):
         return list(_restructured(lines))
     if name.endswith(".ipynb"):
-        return [(number, cell[1]) for number, line in enumerate(lines, 1) if (cell := _CELL.match(line))]
+        return [
+            (number, cell[1]) for number, line in enumerate(lines, 1) if (cell := _CELL.match(line))
+        ]
     return []
 
 
@@ -33,7 +35,11 @@ def _markdown(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
             fence = marker[1]
         elif heading := _HASHES.match(line):
             yield index + 1, re.sub(r"\s#+$", "", heading[1][:_MAX_TITLE].rstrip()).rstrip()
-        elif line.startswith(("===", "---")) and _underlines(lines, index) and _blank(lines, index - 2):
+        elif (
+            line.startswith(("===", "---"))
+            and _underlines(lines, index)
+            and _blank(lines, index - 2)
+        ):
             yield index, lines[index - 1].strip()
 
 

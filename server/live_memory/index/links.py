@@ -44,7 +44,9 @@ def definitions(db: sqlite3.Connection, name: str, qualifier: str) -> tuple[list
     qualified = db.execute(query, (name, qualifier)).fetchall() if qualifier else []
     query = f"SELECT chunk, is_value FROM symbols WHERE name = ? LIMIT {_MAX_DEFINITIONS}"
     rows = qualified or db.execute(query, (name,)).fetchall()
-    return [chunk for chunk, is_value in rows if not is_value] or [chunk for chunk, _ in rows], bool(qualified)
+    return [chunk for chunk, is_value in rows if not is_value] or [
+        chunk for chunk, _ in rows
+    ], bool(qualified)
 
 
 def other_pieces(db: sqlite3.Connection, chunk: Stored) -> list[int]:
@@ -66,8 +68,12 @@ def callees(db: sqlite3.Connection, chunk: Stored) -> dict[int, float]:
     text = "\n".join(text for (text,) in db.execute(query, (chunk.id, _PIECES_READ, chunk.symbol)))
     own = chunk.names.split()
     found: dict[int, float] = {}
-    for name in [name for name in dict.fromkeys(_USED.findall(text)) if name not in own][:_MAX_USED]:
-        local = "SELECT chunk FROM symbols WHERE name = ? AND is_value = 0 AND chunk BETWEEN ? AND ?"
+    for name in [name for name in dict.fromkeys(_USED.findall(text)) if name not in own][
+        :_MAX_USED
+    ]:
+        local = (
+            "SELECT chunk FROM symbols WHERE name = ? AND is_value = 0 AND chunk BETWEEN ? AND ?"
+        )
         anywhere = f"""SELECT chunk FROM symbols JOIN files ON id = chunk >> {FILE_SHIFT}
             WHERE symbols.name = ? AND is_value = 0 AND kind = '{Kind.SOURCE}' LIMIT {_AMBIGUOUS + 1}"""
         rows = db.execute(local, (name, *chunk_ids(file_of(chunk.id)))).fetchall()
@@ -92,5 +98,7 @@ def callers(db: sqlite3.Connection, chunk: Stored) -> dict[int, float]:
     if len(ids) > _MAX_CALLERS:
         return {}
     rows = select_in(db, "SELECT id, symbol, text FROM chunks WHERE id IN", ids)
-    found = [other for other, symbol, text in rows if name in text and name not in symbol.split(".")]
+    found = [
+        other for other, symbol, text in rows if name in text and name not in symbol.split(".")
+    ]
     return {other: len(found) ** -0.5 for other in found}

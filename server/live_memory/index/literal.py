@@ -9,7 +9,9 @@ from live_memory.index.tables import chunk_ids
 from live_memory.index.terms import name_parts
 
 
-def grep(db: sqlite3.Connection, text: str, ignore_case: bool = False) -> Iterator[tuple[str, int, str]]:
+def grep(
+    db: sqlite3.Connection, text: str, ignore_case: bool = False
+) -> Iterator[tuple[str, int, str]]:
     """Each indexed line that holds this literal text, as (path, line number, line).
 
     Source comes first and bulk last, since callers stop after a screenful.
@@ -21,7 +23,9 @@ def grep(db: sqlite3.Connection, text: str, ignore_case: bool = False) -> Iterat
     files = db.execute("SELECT kind, path, id FROM files WHERE lines").fetchall()
     for _, path, file in sorted(files, key=lambda row: (rank[row[0]], row[1])):
         # Fetched whole, so that a caller who stops early leaves no read open.
-        rows = db.execute("SELECT start, text FROM chunks WHERE id BETWEEN ? AND ?", chunk_ids(file)).fetchall()
+        rows = db.execute(
+            "SELECT start, text FROM chunks WHERE id BETWEEN ? AND ?", chunk_ids(file)
+        ).fetchall()
         for start, body in rows:
             if needle in (body.casefold() if ignore_case else body):
                 for number, line in enumerate(body.split("\n"), start):
@@ -32,8 +36,12 @@ def grep(db: sqlite3.Connection, text: str, ignore_case: bool = False) -> Iterat
 def mentions(db: sqlite3.Connection, identifier: str) -> bool:
     """Whether any indexed text or path has the identifier, spelt the same, whole or as words of a longer one."""
     # The term index narrows the search to the few chunks that have all its words.
-    words = " ".join(f'"{part}"' for word in re.findall(r"\w+", identifier) for part in name_parts(word))
-    narrowed = "chunk_terms JOIN chunks ON id = chunk_terms.rowid WHERE chunk_terms MATCH :words AND"
+    words = " ".join(
+        f'"{part}"' for word in re.findall(r"\w+", identifier) for part in name_parts(word)
+    )
+    narrowed = (
+        "chunk_terms JOIN chunks ON id = chunk_terms.rowid WHERE chunk_terms MATCH :words AND"
+    )
     query = f"""SELECT EXISTS (SELECT 1 FROM {narrowed if words else "chunks WHERE"} instr(text, :text))
         OR EXISTS (SELECT 1 FROM files WHERE instr(path, :text))"""
     text = identifier.encode(errors="replace").decode()

@@ -14,7 +14,13 @@ _TOP_LEVEL_SHARE = 0.25  # of the map, at most, for the top-level folders and fi
 _NAMES_A_FILE = 3
 _CROWDING = 0.3  # each file shown makes the next one in its folder count this much less, so that the map is broad
 # A repository that holds only tests or documents is still mapped.
-_WEIGHTS = {Kind.SOURCE: 1.0, Kind.TEST: 0.001, Kind.EXAMPLE: 0.001, Kind.DOCS: 0.001, Kind.CONFIG: 0.0005}
+_WEIGHTS = {
+    Kind.SOURCE: 1.0,
+    Kind.TEST: 0.001,
+    Kind.EXAMPLE: 0.001,
+    Kind.DOCS: 0.001,
+    Kind.CONFIG: 0.0005,
+}
 _MAX_FILES = 600  # more than the largest map can show
 
 
@@ -28,9 +34,12 @@ class _File:
 def overview(db: sqlite3.Connection, max_chars: int) -> tuple[str, list[str]]:
     """The map, and the paths of the files that it names. The same files always give the same map."""
     rows = db.execute(
-        "SELECT path, kind, lines, main FROM files WHERE skipped = '' AND kind != ? AND lines", (Kind.BULK.value,)
+        "SELECT path, kind, lines, main FROM files WHERE skipped = '' AND kind != ? AND lines",
+        (Kind.BULK.value,),
     ).fetchall()
-    head, shown = _top_level([(path, kind) for path, kind, _, _ in rows], int(max_chars * _TOP_LEVEL_SHARE))
+    head, shown = _top_level(
+        [(path, kind) for path, kind, _, _ in rows], int(max_chars * _TOP_LEVEL_SHARE)
+    )
     listed = set(shown)
     files = (
         _File(path, _WEIGHTS[kind] * math.sqrt(lines) * (1 if main else 0.5), _entry(path, main))
@@ -39,14 +48,19 @@ def overview(db: sqlite3.Connection, max_chars: int) -> tuple[str, list[str]]:
     )
     room = max_chars - len(head)
     folders: dict[str, list[_File]] = {}
-    for file in _by_importance(heapq.nsmallest(_MAX_FILES, files, key=lambda file: (-file.weight, file.path))):
+    for file in _by_importance(
+        heapq.nsmallest(_MAX_FILES, files, key=lambda file: (-file.weight, file.path))
+    ):
         folder = posixpath.dirname(file.path) or "."
         cost = len(file.entry) + (len(" ") if folder in folders else len(f"\n{folder}/: "))
         if cost <= room:
             room -= cost
             folders.setdefault(folder, []).append(file)
             shown.append(file.path)
-    lines = [f"{folder}/: {' '.join(file.entry for file in folders[folder])}" for folder in sorted(folders)]
+    lines = [
+        f"{folder}/: {' '.join(file.entry for file in folders[folder])}"
+        for folder in sorted(folders)
+    ]
     return "\n".join(filter(None, [head, *lines])), sorted(set(shown))
 
 
@@ -58,9 +72,19 @@ def _entry(path: str, main: str) -> str:
 def _top_level(files: list[tuple[str, str]], room: int) -> tuple[str, list[str]]:
     """One line: the top-level folders with their file counts, largest first, then the project's own files."""
     counts = Counter(path.partition("/")[0] for path, _ in files if "/" in path)
-    entries = [(f"{folder}/ ({counts[folder]})", "") for folder in sorted(counts, key=lambda f: (-counts[f], f))]
+    entries = [
+        (f"{folder}/ ({counts[folder]})", "")
+        for folder in sorted(counts, key=lambda f: (-counts[f], f))
+    ]
     loose = [path for path, kind in files if "/" not in path and kind in (Kind.DOCS, Kind.CONFIG)]
-    loose.sort(key=lambda path: (not path.lower().startswith("readme"), path.startswith("."), path[0].isupper(), path))
+    loose.sort(
+        key=lambda path: (
+            not path.lower().startswith("readme"),
+            path.startswith("."),
+            path[0].isupper(),
+            path,
+        )
+    )
     line, shown = "", []
     for entry, path in [*entries, *((path, path) for path in loose)]:
         longer = f"{line}, {entry}" if line else f"Top level (files): {entry}"

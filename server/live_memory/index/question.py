@@ -14,9 +14,15 @@ _SAME_NAME = 3  # files shown for a name that fits several
 
 def path_mentions(question: str) -> list[str]:
     """Everything that could be a path or a file name, with forward slashes."""
-    found = _PATH.findall(question if question.isascii() else f"{question} {without_unspaced(question)}")
+    found = _PATH.findall(
+        question if question.isascii() else f"{question} {without_unspaced(question)}"
+    )
     words = (_unbracketed(word.replace("\\", "/").rstrip(".")) for word in found)
-    likely = (word for word in words if "." in word or "/" in word or re.fullmatch(r"[A-Z][a-z]+file|[A-Z]{6,}", word))
+    likely = (
+        word
+        for word in words
+        if "." in word or "/" in word or re.fullmatch(r"[A-Z][a-z]+file|[A-Z]{6,}", word)
+    )
     return both_ends(list(dict.fromkeys(likely)), 4 * _MAX_MENTIONS)
 
 
@@ -48,7 +54,11 @@ def _best_matches(mention: str, paths: list[str], words: set[str]) -> list[str]:
         own = path.lower().split("/")
         count = sum(own[-n:] == wanted[-n:] for n in range(1, min(len(own), len(wanted)) + 1))
         # A traceback's absolute path may lead to this checkout, or to an installed copy of it.
-        fits = (count > 1 or count == len(own)) if mention.startswith("/") else (count > 1 and count == len(own))
+        fits = (
+            (count > 1 or count == len(own))
+            if mention.startswith("/")
+            else (count > 1 and count == len(own))
+        )
         return count if fits or count == len(wanted) else 0
 
     counts = {path: shared(path) for path in paths}
@@ -94,12 +104,19 @@ def named_symbols(question: str) -> list[Name]:
     names: dict[tuple[str, str], bool] = {}
     for match in _DOTTED.finditer(question):
         *owners, word = re.split(r"\.|::|#|->", match[0])
-        before, after = question[max(match.start() - 12, 0) : match.start()], question[match.end() : match.end() + 16]
+        before, after = (
+            question[max(match.start() - 12, 0) : match.start()],
+            question[match.end() : match.end() + 16],
+        )
         capitalised = word[0].isupper() and match.start() > 0
         certain = bool(
             _CODE_STYLE.search(word)
             or after.startswith(("(", "`"))
-            or (capitalised and not word.isupper() and (_KIND_AFTER.match(after) or _KIND_BEFORE.search(before)))
+            or (
+                capitalised
+                and not word.isupper()
+                and (_KIND_AFTER.match(after) or _KIND_BEFORE.search(before))
+            )
         )
         qualifier = owners[-1] if owners else ""
         if certain or ((capitalised or owners) and len(word) > 1):
@@ -113,7 +130,9 @@ _PART_BREAK = re.compile(
     r"[?;]\s+|[？；。]|\.\s+(?=[A-Z])|\n\s*(?:[-*]|\d+[.)])\s|\s\(?\d\)\s"
     r"|(?:,|,? and|,? also) (?=(?:how|what|where|which|why|when|who)\b)"
 )
-_REFERS_BACK = re.compile(r"\W*(?:\w+(?:\W+\w+)?\W*$|(?:\w+\W+){0,3}(?:it|its|this|these|those|they|their)\b)", re.I)
+_REFERS_BACK = re.compile(
+    r"\W*(?:\w+(?:\W+\w+)?\W*$|(?:\w+\W+){0,3}(?:it|its|this|these|those|they|their)\b)", re.I
+)
 _MAX_PARTS = 6  # each costs a query
 
 
@@ -121,5 +140,9 @@ def parts(question: str) -> list[str]:
     """The parts of a question that can be searched for alone; none if it asks one thing."""
     first, *rest = _PART_BREAK.split(question)
     # "..., and why does it fail?" and "..., and why?" have no subject of their own.
-    found = [part for part in (first, *(part for part in rest if not _REFERS_BACK.match(part))) if keywords(part)]
+    found = [
+        part
+        for part in (first, *(part for part in rest if not _REFERS_BACK.match(part)))
+        if keywords(part)
+    ]
     return both_ends(found, _MAX_PARTS) if len(found) > 1 else []

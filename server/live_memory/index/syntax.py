@@ -25,9 +25,13 @@ class Definition:
         return self.role is Role.VALUE
 
 
-_PARSE_SECONDS = 2.0  # of CPU time: ten times what the largest file needs, unless error recovery goes quadratic
+_PARSE_SECONDS = (
+    2.0  # of CPU time: ten times what the largest file needs, unless error recovery goes quadratic
+)
 _READ_BYTES = 4096  # the parser can be stopped only when it asks for more text
-_MAX_DEPTH = 24  # deeper than real code nests its definitions, and far from Python's recursion limit
+_MAX_DEPTH = (
+    24  # deeper than real code nests its definitions, and far from Python's recursion limit
+)
 _MAX_NAME = 120
 _LONG = 50  # lines; a longer construct will be cut up anyway, so look inside it for better places
 
@@ -45,7 +49,11 @@ def definitions(grammar: Grammar, lines: Sequence[str]) -> list[Definition]:
         return []
     try:
         return _Reader(grammar, source, 0, time.thread_time() + _PARSE_SECONDS).read("", 0)
-    except (ImportError, ValueError, TimeoutError):  # no usable grammar on this platform, or hostile input
+    except (
+        ImportError,
+        ValueError,
+        TimeoutError,
+    ):  # no usable grammar on this platform, or hostile input
         return []
 
 
@@ -63,7 +71,11 @@ class _Reader:
 
     def read(self, owner: str, depth: int) -> list[Definition]:
         def more(offset: int, _point: object) -> bytes:
-            return self.source[offset : offset + _READ_BYTES] if time.thread_time() < self.deadline else b""
+            return (
+                self.source[offset : offset + _READ_BYTES]
+                if time.thread_time() < self.deadline
+                else b""
+            )
 
         tree = Parser(self.grammar.language()).parse(more)
         if time.thread_time() >= self.deadline:
@@ -94,7 +106,14 @@ class _Reader:
             inner = self._children(node, owner, depth)
             if len(inner) == 1 and end - inner[0].end <= 1:
                 is_stub = node.type == "decorated_definition" and _OVERLOAD.match(self._text(node))
-                return [replace(inner[0], start=start, end=end, role=Role.VALUE if is_stub else inner[0].role)]
+                return [
+                    replace(
+                        inner[0],
+                        start=start,
+                        end=end,
+                        role=Role.VALUE if is_stub else inner[0].role,
+                    )
+                ]
             return inner
         if role is Role.GROUP:
             return self._children(node, owner, depth)
@@ -104,17 +123,25 @@ class _Reader:
             if not owner and (label := self._label(node)):
                 members = self._children(node, "", depth) if end - start >= _LONG else []
                 return [Definition(start, end, start, label, "", Role.FUNCTION, tuple(members))]
-            if node.child_by_field_name("method"):  # Ruby's `private def ...` and `included do ... end`
+            if node.child_by_field_name(
+                "method"
+            ):  # Ruby's `private def ...` and `included do ... end`
                 return self._children(node, owner, depth)
         elif role and (name := self._name(node)):
-            return self._definition(node, role, f"{owner}.{name}" if owner else name, start, end, depth)
+            return self._definition(
+                node, role, f"{owner}.{name}" if owner else name, start, end, depth
+            )
         return self._children(node, owner, depth) if end - start >= _LONG else []
 
-    def _definition(self, node: Node, role: Role, symbol: str, start: int, end: int, depth: int) -> list[Definition]:
+    def _definition(
+        self, node: Node, role: Role, symbol: str, start: int, end: int, depth: int
+    ) -> list[Definition]:
         body = None
         if role is Role.TYPE:
             body = node.child_by_field_name("body")
-            if body is None and node.type.endswith(("_specifier", "mod_item")):  # declared here, defined elsewhere
+            if body is None and node.type.endswith(
+                ("_specifier", "mod_item")
+            ):  # declared here, defined elsewhere
                 return []
         elif role is Role.VALUE:
             value = node.child_by_field_name("value") or node.child_by_field_name("right")
@@ -127,7 +154,9 @@ class _Reader:
             elif node.type == "pair" and end - start < _LONG:  # plain data in an object literal
                 return []
         if body:
-            members = self._children(node if node.type == "class_definition" else body, symbol, depth)
+            members = self._children(
+                node if node.type == "class_definition" else body, symbol, depth
+            )
         elif self.grammar.nests_in_functions and end - start >= _LONG:
             members = self._children(node, "" if symbol == "module.exports" else symbol, depth)
             members = [member for member in members if not member.is_value or member.members]
@@ -142,10 +171,14 @@ class _Reader:
         text = self.source[body.start_byte : body.end_byte]
         if not text.startswith(b"{") or b"\n" not in text:
             return []
-        return replace(self, source=text[1:-1], first_row=self.first_row + body.start_point[0]).read(owner, depth)
+        return replace(
+            self, source=text[1:-1], first_row=self.first_row + body.start_point[0]
+        ).read(owner, depth)
 
     def _text(self, node: Node) -> str:
-        return self.source[node.start_byte : min(node.end_byte, node.start_byte + _MAX_NAME)].decode(errors="ignore")
+        return self.source[
+            node.start_byte : min(node.end_byte, node.start_byte + _MAX_NAME)
+        ].decode(errors="ignore")
 
     def _label(self, call: Node) -> str:
         arguments = call.child_by_field_name("arguments")
@@ -158,7 +191,13 @@ class _Reader:
 
     def _name(self, node: Node) -> str:
         field = node.child_by_field_name
-        target = field("name") or field("left") or field("declarator") or field("key") or field("property")
+        target = (
+            field("name")
+            or field("left")
+            or field("declarator")
+            or field("key")
+            or field("property")
+        )
         if node.type == "impl_item":
             target = field("type")
         elif node.type == "const_element":
@@ -173,7 +212,11 @@ class _Reader:
             name = _RECEIVERS.sub("", _TYPE_ARGUMENTS.sub("", name).replace("::", ".")).lstrip("&*")
             if target.type == "variable_name":
                 name = name.lstrip("$")
-            if "subscript" in target.type or not _NAME.fullmatch(name.rpartition(".")[2]) or "\n" in name:
+            if (
+                "subscript" in target.type
+                or not _NAME.fullmatch(name.rpartition(".")[2])
+                or "\n" in name
+            ):
                 return ""
         if node.type == "method_declaration" and (receiver := field("receiver")):
             words = re.findall(r"\w+", _TYPE_ARGUMENTS.sub("", self._text(receiver)))

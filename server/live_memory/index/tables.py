@@ -48,9 +48,18 @@ class Prepared:
 def prepare(path: str, lines: Sequence[str]) -> Prepared:
     """All the work of indexing a file that needs no database."""
     chunks = tuple(chunk(path, lines))
-    texts = tuple("\n".join(lines[piece.start - 1 : piece.end]) for piece in chunks)
-    rows = tuple(_chunk_terms(piece.symbol, text) for piece, text in zip(chunks, texts, strict=True))
-    return Prepared(kind_of(path, lines), chunks, texts, rows, _file_terms(path, rows), _main_definitions(chunks))
+    texts = tuple("\n".join(lines[piece.span.start - 1 : piece.span.end]) for piece in chunks)
+    rows = tuple(
+        _chunk_terms(piece.symbol, text) for piece, text in zip(chunks, texts, strict=True)
+    )
+    return Prepared(
+        kind_of(path, lines),
+        chunks,
+        texts,
+        rows,
+        _file_terms(path, rows),
+        _main_definitions(chunks),
+    )
 
 
 def _chunk_terms(symbol: str, text: str) -> tuple[str, str, str]:
@@ -71,18 +80,23 @@ def _main_definitions(chunks: Sequence[Chunk]) -> str:
     sizes = {name: 0 for piece in chunks for name in piece.names if not name.startswith("_")}
     for piece in chunks:
         if (outermost := piece.symbol.partition(".")[0]) in sizes:
-            sizes[outermost] += piece.end - piece.start + 1
+            sizes[outermost] += piece.span.end - piece.span.start + 1
     largest = sorted(sizes, key=lambda name: -sizes[name])[:_MAIN_DEFINITIONS]
     return " ".join(name for name in largest if sizes[name])
 
 
 def put(
-    db: sqlite3.Connection, path: str, stamp: str, digest: str, prepared: Prepared | None, skipped: str = ""
+    db: sqlite3.Connection,
+    path: str,
+    stamp: str,
+    digest: str,
+    prepared: Prepared | None,
+    skipped: str = "",
 ) -> None:
     """Replaces everything stored for the file. A skipped file keeps only its row in `files`."""
     remove(db, path)
     kind, main = (prepared.kind, prepared.main) if prepared else (Kind.BULK, "")
-    lines = prepared.chunks[-1].end if prepared and prepared.chunks else 0
+    lines = prepared.chunks[-1].span.end if prepared and prepared.chunks else 0
     file = db.execute(
         "INSERT INTO files(path, stamp, digest, skipped, name, kind, lines, main) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         (path, stamp, digest, skipped, posixpath.basename(path).lower(), kind.value, lines, main),
@@ -94,7 +108,16 @@ def put(
     db.executemany(
         "INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         (
-            (number, file, piece.start, piece.end, piece.symbol, " ".join(piece.names), len(text), text)
+            (
+                number,
+                file,
+                piece.span.start,
+                piece.span.end,
+                piece.symbol,
+                " ".join(piece.names),
+                len(text),
+                text,
+            )
             for (number, piece), text in zip(numbered, prepared.texts, strict=True)
         ),
     )
@@ -111,7 +134,10 @@ def put(
         "INSERT INTO chunk_terms(rowid, name, owner, body) VALUES (?, ?, ?, ?)",
         ((number, *row) for number, row in enumerate(prepared.chunk_terms, file << FILE_SHIFT)),
     )
-    db.execute("INSERT INTO file_terms(rowid, stem, folder, names) VALUES (?, ?, ?, ?)", (file, *prepared.file_terms))
+    db.execute(
+        "INSERT INTO file_terms(rowid, stem, folder, names) VALUES (?, ?, ?, ?)",
+        (file, *prepared.file_terms),
+    )
 
 
 def chunk_ids(file: int) -> tuple[int, int]:

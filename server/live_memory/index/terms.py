@@ -22,10 +22,14 @@ _CYRILLIC = re.compile("[\u0400-\u04ff]+")
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+")
 _BREAK = re.compile("_|(?<=[a-zа-я])(?=[A-ZА-Я])")
 # bytes.translate and split are several times faster than a regular expression over a whole repository.
-_SEPARATORS = bytes(c if c > 127 or chr(c).isalnum() or c == ord("_") else ord(" ") for c in range(256))
+_SEPARATORS = bytes(
+    c if c > 127 or chr(c).isalnum() or c == ord("_") else ord(" ") for c in range(256)
+)
 
 _MAX_WORD = 120  # anything longer is a hash or encoded data
-_CYRILLIC_STEM = 5  # cutting words to this length stands in for a stemmer in these heavily inflected languages
+_CYRILLIC_STEM = (
+    5  # cutting words to this length stands in for a stemmer in these heavily inflected languages
+)
 
 
 def _words(text: str) -> list[bytes]:
@@ -40,7 +44,9 @@ def _identifier(word: str) -> list[str]:
     parts = [part.casefold() for part in parts if part]
     tokens = ["".join(parts), *parts] if len(parts) > 1 else parts
     if not word.isascii():
-        tokens += [p[:_CYRILLIC_STEM] for p in parts if len(p) > _CYRILLIC_STEM and _CYRILLIC.fullmatch(p)]
+        tokens += [
+            p[:_CYRILLIC_STEM] for p in parts if len(p) > _CYRILLIC_STEM and _CYRILLIC.fullmatch(p)
+        ]
     return tokens
 
 
@@ -119,7 +125,9 @@ def keywords(question: str) -> list[str]:
 
 def pairs(question: str) -> list[tuple[str, str]]:
     """Keywords that stand side by side, as in "error handler"."""
-    found = (token for word in _words(question) for token in _tokens(word.decode(), asking=True)[:1])
+    found = (
+        token for word in _words(question) for token in _tokens(word.decode(), asking=True)[:1]
+    )
     adjacent = (pair for pair in itertools.pairwise(found) if _STOP.isdisjoint(pair))
     return both_ends(list(dict.fromkeys(adjacent)), _MAX_TERMS // 4)
 

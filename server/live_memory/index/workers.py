@@ -31,7 +31,9 @@ def parser_for(files: int) -> Iterator[Parse]:
     pool = None
     if files >= WORTHWHILE_FILES and (os.cpu_count() or 1) > 1:
         with contextlib.suppress(OSError, NotImplementedError):  # some sandboxes have no semaphores
-            pool = ProcessPoolExecutor(WORKERS, multiprocessing.get_context("spawn"), _follow_parent)
+            pool = ProcessPoolExecutor(
+                WORKERS, multiprocessing.get_context("spawn"), _follow_parent
+            )
     if pool is None:
         yield parse_here
         return

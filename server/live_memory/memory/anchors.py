@@ -7,8 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from live_memory.index.build import Index
-from live_memory.index.chunks import chunk
+from live_memory.index.store import Index
 from live_memory.repo.checkout import Checkout, Source
 
 # A longer definition is not pulled in whole for the sake of a few of its lines.
@@ -63,9 +62,9 @@ class Disk:
     def spans(self, source: Source) -> list[Span]:
         key = (source.path, source.digest)
         if key not in self._spans:
-            from_index = [Span(a, b, symbol, tuple(names.split())) for a, b, symbol, names in self._index.chunks(*key)]
-            self._spans[key] = from_index or [
-                Span(piece.start, piece.end, piece.symbol, piece.names) for piece in chunk(source.path, source.lines)
+            self._spans[key] = [
+                Span(c.span.start, c.span.end, c.symbol, c.names)
+                for c in self._index.chunks(source)
             ]
         return self._spans[key]
 
@@ -78,13 +77,26 @@ class Disk:
         return [
             s
             for s in spans
-            if s.overlaps(start, end) or (s.symbol in symbols and s.overlaps(start - reach, end + reach))
+            if s.overlaps(start, end)
+            or (s.symbol in symbols and s.overlaps(start - reach, end + reach))
         ]
 
     def anchor(self, source: Source, span: Span) -> Anchor:
         lines = source.lines[span.start - 1 : span.end]
-        head, complete = _checksum(lines[0]), self._is_complete(source, span.start, span.end, span.symbol)
-        return Anchor(source.path, span.start, span.end, source.digest, head, _digest(lines), span.symbol, complete)
+        head, complete = (
+            _checksum(lines[0]),
+            self._is_complete(source, span.start, span.end, span.symbol),
+        )
+        return Anchor(
+            source.path,
+            span.start,
+            span.end,
+            source.digest,
+            head,
+            _digest(lines),
+            span.symbol,
+            complete,
+        )
 
     @functools.cached_property
     def everything(self) -> Anchor:
@@ -102,9 +114,12 @@ class Disk:
         if not source or source.digest == anchor.version:
             return 0 if source else None
         length = anchor.end - anchor.start
-        for start in sorted(_positions(source).get(anchor.head, ()), key=lambda at: abs(at - anchor.start)):
+        for start in sorted(
+            _positions(source).get(anchor.head, ()), key=lambda at: abs(at - anchor.start)
+        ):
             if _digest(source.lines[start - 1 : start + length]) == anchor.digest and (
-                not anchor.complete or self._is_complete(source, start, start + length, anchor.symbol)
+                not anchor.complete
+                or self._is_complete(source, start, start + length, anchor.symbol)
             ):
                 return start - anchor.start
         return None
@@ -118,12 +133,22 @@ class Disk:
         return held
 
     def _is_complete(self, source: Source, start: int, end: int, symbol: str) -> bool:
-        same = [span for span in self.spans(source) if span.symbol == symbol and span.overlaps(start, end)]
-        return bool(symbol) and [(span.start, span.end) for span in same] == [(start, end)] and bool(same[0].names)
+        same = [
+            span
+            for span in self.spans(source)
+            if span.symbol == symbol and span.overlaps(start, end)
+        ]
+        return (
+            bool(symbol)
+            and [(span.start, span.end) for span in same] == [(start, end)]
+            and bool(same[0].names)
+        )
 
 
 def is_held(source: Source, start: int, end: int, held: set[int]) -> bool:
-    return all(number in held or not source.lines[number - 1].strip() for number in range(start, end + 1))
+    return all(
+        number in held or not source.lines[number - 1].strip() for number in range(start, end + 1)
+    )
 
 
 def _checksum(line: str) -> int:

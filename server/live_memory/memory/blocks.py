@@ -55,7 +55,9 @@ class Block:
             if not source or source.digest == self.anchors[0].version:
                 return bool(source)
             return set(self.names) <= {span.symbol for span in disk.spans(source)}
-        return self.kind in (Kind.MAP, Kind.NOTICE) or all(disk.shift(anchor) is not None for anchor in self.anchors)
+        return self.kind in (Kind.MAP, Kind.NOTICE) or all(
+            disk.shift(anchor) is not None for anchor in self.anchors
+        )
 
 
 def numbered(source: Source, start: int, end: int) -> str:
@@ -67,7 +69,9 @@ def numbered(source: Source, start: int, end: int) -> str:
 
 
 def code(disk: Disk, source: Source, span: Span, kind: Kind = Kind.CODE) -> Block:
-    return Block(kind, numbered(source, span.start, span.end), (disk.anchor(source, span),), span.names)
+    return Block(
+        kind, numbered(source, span.start, span.end), (disk.anchor(source, span),), span.names
+    )
 
 
 def outline(blocks: Sequence[Block]) -> Block:

@@ -5,11 +5,11 @@ import time
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 
+from live_memory.core.settings import Settings
 from live_memory.memory.blocks import Block, render
+from live_memory.memory.store import Store
 from live_memory.models import prices
 from live_memory.models.base import PromptTooLong, Route
-from live_memory.settings import Settings
-from live_memory.store import Store
 
 # See "Window and evidence sizes" in docs/benchmarks.md.
 WINDOW_SHARE = 1 / 3
@@ -55,7 +55,9 @@ class Budget(Scale):
     rewrite_ratio: float
 
 
-def plan(store: Store, settings: Settings, route: Route, answer_tokens: int | None = None) -> Budget:
+def plan(
+    store: Store, settings: Settings, route: Route, answer_tokens: int | None = None
+) -> Budget:
     known = store.get(_key(route), {})
     limits = [settings.max_context_tokens, known.get("context_tokens")]
     if "max_context_tokens" not in settings.model_fields_set:

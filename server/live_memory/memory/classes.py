@@ -36,6 +36,8 @@ def standing(block: Block, turn: int) -> Standing:
 
 def leaving_order(block: Block, turn: int) -> tuple[int, int, int]:
     """Closed blocks, then the open ones that were used longest ago, then opaque ones. This turn's go last of all."""
-    rank = {Standing.UNREFERENCED: 0, Standing.CLOSED: 1, Standing.OPAQUE: 3}.get(standing(block, turn), 2)
+    rank = {Standing.UNREFERENCED: 0, Standing.CLOSED: 1, Standing.OPAQUE: 3}.get(
+        standing(block, turn), 2
+    )
     rank = 1 if turn - block.used >= OPAQUE_TURNS else rank
     return (4 if block.used >= turn else rank, block.used, block.id)

@@ -1,13 +1,13 @@
 """When the window is rewritten, and by which steps. Cheap steps come first."""
 
-from live_memory import settings
-from live_memory.logs import log
+from live_memory.core import settings
+from live_memory.core.logs import log
+from live_memory.core.threads import in_thread
 from live_memory.memory import distil, window
 from live_memory.memory.budget import FIXED_TOKENS, Budget
 from live_memory.memory.draft import Draft
 from live_memory.memory.state import State
 from live_memory.models.base import Model, ModelError
-from live_memory.threads import in_thread
 
 LEASE = "compaction"
 LEASE_S = distil.TIMEOUT_S + 30
@@ -35,9 +35,13 @@ async def compact(state: State, budget: Budget, model: Model | None) -> None:
             target = budget.floor - max(0, draft.size - budget.floor) // 6
             for batch in distil.batches(draft.to_distil(target), budget):
                 if model is not None and await in_thread(store.acquire, LEASE, LEASE_S):
-                    draft.outline("distilled", batch, await distil.distil(state, model, budget, batch))
+                    draft.outline(
+                        "distilled", batch, await distil.distil(state, model, budget, batch)
+                    )
         except ModelError as error:
-            problem = f"The last compaction kept outlines instead of facts: {settings.redact(str(error))}"
+            problem = (
+                f"The last compaction kept outlines instead of facts: {settings.redact(str(error))}"
+            )
             log.warning(problem)
             store.count("compaction.failures")
         await in_thread(draft.force, budget.floor)
@@ -67,7 +71,12 @@ def rewrite_early(state: State, budget: Budget, cache_is_cold: bool) -> None:
         return
     # The part before the map's cache mark may be too short to be cached by itself, so count on writing it all.
     rewritten = FIXED_TOKENS + draft.size
-    if pays(before - draft.size, _expected_questions(state, budget, before), rewritten, budget.rewrite_ratio):
+    if pays(
+        before - draft.size,
+        _expected_questions(state, budget, before),
+        rewritten,
+        budget.rewrite_ratio,
+    ):
         draft.commit("break_even")
 
 

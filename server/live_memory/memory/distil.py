@@ -5,14 +5,15 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 
-from live_memory import masking, prompts
+from live_memory.core.threads import in_thread
 from live_memory.memory.anchors import Anchor
 from live_memory.memory.blocks import Block, Kind, render
 from live_memory.memory.budget import FIXED_TOKENS, Budget
 from live_memory.memory.state import State
+from live_memory.models import prompts
 from live_memory.models.base import Model, ModelError, Reply, Request
 from live_memory.models.meter import metered
-from live_memory.threads import in_thread
+from live_memory.repo import masking
 
 TIMEOUT_S = 90
 MAX_FACTS = 30
@@ -38,11 +39,17 @@ async def distil(state: State, model: Model, budget: Budget, batch: Sequence[Blo
     """Raises ModelError."""
     wanted = max(3, min(MAX_FACTS, budget.size(batch) // 400))
     request = Request(
-        prompts.DISTIL, prompts.distil(render(batch), wanted), budget.output, time.monotonic() + TIMEOUT_S
+        prompts.DISTIL,
+        prompts.distil(render(batch), wanted),
+        budget.output,
+        time.monotonic() + TIMEOUT_S,
     )
     reply = Reply()
     try:
-        async with metered(state.store, state.settings, model.route, "compaction", reply), asyncio.timeout(TIMEOUT_S):
+        async with (
+            metered(state.store, state.settings, model.route, "compaction", reply),
+            asyncio.timeout(TIMEOUT_S),
+        ):
             await model.run(request, reply)
     except TimeoutError:
         raise ModelError(f"The model gave no summary within {TIMEOUT_S} s.") from None
@@ -50,7 +57,9 @@ async def distil(state: State, model: Model, budget: Budget, batch: Sequence[Blo
     claims = [claim for line in lines if (claim := line.strip().lstrip("-*• "))][:MAX_FACTS]
     if not claims:
         raise ModelError("The model gave an empty summary.")
-    return await in_thread(lambda: [_fact(state, claim[:MAX_FACT_CHARS], batch) for claim in claims])
+    return await in_thread(
+        lambda: [_fact(state, claim[:MAX_FACT_CHARS], batch) for claim in claims]
+    )
 
 
 def _fact(state: State, claim: str, batch: Sequence[Block]) -> Block:
@@ -69,4 +78,6 @@ def _fact(state: State, claim: str, batch: Sequence[Block]) -> Block:
 def _is_cited(anchor: Anchor, claim: str) -> bool:
     lists = re.findall(re.escape(anchor.path) + r":([\d,\s–-]+)", claim)
     cited = re.findall(r"(\d{1,9})(?:[-–](\d{1,9}))?", " ".join(lists))
-    return any(int(start) <= anchor.end and anchor.start <= int(end or start) for start, end in cited)
+    return any(
+        int(start) <= anchor.end and anchor.start <= int(end or start) for start, end in cited
+    )

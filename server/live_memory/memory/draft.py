@@ -24,7 +24,9 @@ def repository_map(state: State, budget: Budget) -> Block:
     heading = "[map] For orientation only; it may be out of date.\n"
     with state.index.read() as sql:
         text, paths = overview(sql, max(0, int(budget.map * budget.bytes_per_token) - len(heading)))
-    if not all(path in state.checkout.files for path in paths):  # the index is behind, and may name a refused file
+    if not all(
+        path in state.checkout.files for path in paths
+    ):  # the index is behind, and may name a refused file
         text, paths = "", []
     return Block(Kind.MAP, f"{heading}{text}\n", tuple(Anchor(path, 0, 0, "") for path in paths))
 
@@ -54,7 +56,11 @@ class Draft:
         texts: set[str] = set()
         kept = []
         for block in reversed(self.blocks):
-            if block.stale or block.kind is Kind.NOTICE or (not block.is_code and block.text in texts):
+            if (
+                block.stale
+                or block.kind is Kind.NOTICE
+                or (not block.is_code and block.text in texts)
+            ):
                 continue
             texts.add(block.text)
             if block.is_code:
@@ -77,7 +83,9 @@ class Draft:
 
     def next_to_leave(self, target: int) -> list[Block]:
         movable = (block for block in self.blocks if block.kind in _MOVABLE)
-        return self._enough(sorted(movable, key=lambda block: leaving_order(block, self._turn)), target)
+        return self._enough(
+            sorted(movable, key=lambda block: leaving_order(block, self._turn)), target
+        )
 
     def outline(self, step: str, leaving: Sequence[Block], facts: Sequence[Block] = ()) -> None:
         """Replace blocks by outlines and facts. An answer needs neither, as the ledger has it."""
@@ -86,7 +94,11 @@ class Draft:
             if block.is_code and not block.stale:
                 by_file[block.path].append(block)
         gone = {block.id for block in leaving}
-        blocks = [*(b for b in self.blocks if b.id not in gone), *facts, *map(outline, by_file.values())]
+        blocks = [
+            *(b for b in self.blocks if b.id not in gone),
+            *facts,
+            *map(outline, by_file.values()),
+        ]
         self._facts += facts
         for kind, share in ((Kind.FACT, FACT_SHARE), (Kind.OUTLINE, OUTLINE_SHARE)):
             blocks = self._within(blocks, kind, int(self._budget.floor * share))
@@ -98,7 +110,9 @@ class Draft:
             self.outline("outlined", leaving)
         for kind in (Kind.OUTLINE, Kind.FACT):
             if self.size > target:  # the window was filled for a larger model
-                room = target - self._budget.size(block for block in self.blocks if block.kind is not kind)
+                room = target - self._budget.size(
+                    block for block in self.blocks if block.kind is not kind
+                )
                 self._step("outlined", self._within(self.blocks, kind, room))
 
     def renew_map(self) -> None:
@@ -113,7 +127,11 @@ class Draft:
         with store.write():
             if store.get("generation", 0) != self._generation or not self.changed:
                 return False
-            freshness.note_shown(self._state, (a.path for b in self.blocks if not b.id for a in b.anchors), self._turn)
+            freshness.note_shown(
+                self._state,
+                (a.path for b in self.blocks if not b.id for a in b.anchors),
+                self._turn,
+            )
             window.rewrite(store, self._before, self.blocks)
             for fact in self._facts:
                 ledger.add(store, fact)
@@ -122,12 +140,21 @@ class Draft:
             for step, tokens in self._removed.items():
                 store.count(f"compaction.{step}.firings")
                 store.count(f"compaction.{step}.tokens_removed", tokens)
-            left = Counter(standing(block, self._turn) for block in self.blocks if block.kind in _MOVABLE)
-            store.set("compacted", {"at": time.time(), "turn": self._turn, "tokens": self.size, "left": left})
+            left = Counter(
+                standing(block, self._turn) for block in self.blocks if block.kind in _MOVABLE
+            )
+            store.set(
+                "compacted",
+                {"at": time.time(), "turn": self._turn, "tokens": self.size, "left": left},
+            )
         return True
 
     def _classed(self, wanted: Standing) -> list[Block]:
-        return [block for block in self.blocks if block.kind in _MOVABLE and standing(block, self._turn) is wanted]
+        return [
+            block
+            for block in self.blocks
+            if block.kind in _MOVABLE and standing(block, self._turn) is wanted
+        ]
 
     def _step(self, name: str, blocks: list[Block]) -> None:
         if blocks != self.blocks:
@@ -141,7 +168,9 @@ class Draft:
             if excess <= 0:
                 break
             chosen.append(block)
-            excess -= self._budget.tokens(block.text) - (self._budget.size([outline([block])]) if block.is_code else 0)
+            excess -= self._budget.tokens(block.text) - (
+                self._budget.size([outline([block])]) if block.is_code else 0
+            )
         return chosen
 
     def _within(self, blocks: list[Block], kind: Kind, room: int) -> list[Block]:

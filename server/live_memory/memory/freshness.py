@@ -24,11 +24,15 @@ def purge(state: State) -> None:
     if not (refused := {path for (path,) in known if checkout.refusal(path)}):
         return
     with store.write():
-        turns = [turn for path, turn in store.rows("SELECT path, turn FROM shown") if path in refused]
+        turns = [
+            turn for path, turn in store.rows("SELECT path, turn FROM shown") if path in refused
+        ]
         if turns:
             since = min(turns)
             blocks = window.load(store)
-            window.rewrite(store, blocks, [block for block in blocks if not _derives(block, refused, since)])
+            window.rewrite(
+                store, blocks, [block for block in blocks if not _derives(block, refused, since)]
+            )
             ledger.forget_since(store, since)
         for path in refused:
             for table in ("shown", "learned", "observations"):
@@ -41,7 +45,11 @@ def supersede(state: State) -> list[Block]:
     """Append a notice for each block whose source has changed. Returns those blocks."""
     store = state.store
     with store.write():
-        stale = [block for block in window.load(store) if not block.stale and not block.is_current(state.disk)]
+        stale = [
+            block
+            for block in window.load(store)
+            if not block.stale and not block.is_current(state.disk)
+        ]
         window.mark_stale(store, stale)
         window.append(store, _notices(state, stale))
     return stale
@@ -50,7 +58,9 @@ def supersede(state: State) -> list[Block]:
 def _derives(block: Block, refused: set[str], since: int) -> bool:
     if block.kind in (Kind.ANSWER, Kind.FACT) and block.born >= since:
         return True
-    if block.kind is Kind.NOTICE:  # it must outlast the blocks that it marks, which are all of its own file
+    if (
+        block.kind is Kind.NOTICE
+    ):  # it must outlast the blocks that it marks, which are all of its own file
         return block.path in refused
     return any(anchor.path in refused for anchor in block.anchors)
 
@@ -64,7 +74,9 @@ def _notices(state: State, stale: list[Block]) -> list[Block]:
         elif block.kind is Kind.OUTLINE:
             by_file[Anchor(block.path, 0, 0, "")].append(f"the outline of {block.path}")
         else:
-            changed = next((a for a in block.anchors if state.disk.shift(a) is None), block.anchors[0])
+            changed = next(
+                (a for a in block.anchors if state.disk.shift(a) is None), block.anchors[0]
+            )
             label = block.text[1 : block.text.index("]")]
             text = f"[superseded] {label} above is out of date: {changed} has changed since.\n"
             notices.append(Block(Kind.NOTICE, text, (changed,)))

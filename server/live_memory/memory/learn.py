@@ -19,7 +19,9 @@ MAX_NAMES = 30
 MAX_QUESTION_CHARS = 600
 
 
-def absorb(state: State, budget: Budget, superseded: Sequence[Block], relevant: Sequence[str]) -> None:
+def absorb(
+    state: State, budget: Budget, superseded: Sequence[Block], relevant: Sequence[str]
+) -> None:
     """Append the waiting observations. If they do not fit, the most useful enter in full and the rest as outlines."""
     store = state.store
     with store.write():
@@ -29,32 +31,65 @@ def absorb(state: State, budget: Budget, superseded: Sequence[Block], relevant: 
         fresh = _not_held(state, present, seen)
         if budget.size(present) + budget.size(fresh) > budget.window:
             wanted = budget.size(fresh)
-            if budget.size(present) > (target := max(budget.floor - wanted, int(budget.floor * OLD_SHARE))):
+            if budget.size(present) > (
+                target := max(budget.floor - wanted, int(budget.floor * OLD_SHARE))
+            ):
                 compact.make_room(state, budget, target)
                 present = window.load(store)
             room = max(budget.floor - budget.size(present), int(budget.floor * NEW_SHARE))
-            fresh = _fitted(_not_held(state, present, seen), min(room, budget.window - budget.size(present)), budget)
-        rank = {path: n for n, (path,) in enumerate(store.rows("SELECT path FROM learned ORDER BY at DESC LIMIT 500"))}
+            fresh = _fitted(
+                _not_held(state, present, seen),
+                min(room, budget.window - budget.size(present)),
+                budget,
+            )
+        rank = {
+            path: n
+            for n, (path,) in enumerate(
+                store.rows("SELECT path FROM learned ORDER BY at DESC LIMIT 500")
+            )
+        }
         # Oldest first, so that the end of the window is what the agent did last.
-        fresh.sort(key=lambda b: (b.is_code, -rank.get(b.path, len(rank)), b.path, b.anchors[0].start))
+        fresh.sort(
+            key=lambda b: (b.is_code, -rank.get(b.path, len(rank)), b.path, b.anchors[0].start)
+        )
         _append(state, present, fresh)
         store.run("DELETE FROM observations")
 
 
 def remember(
-    state: State, turn: int, question: str, answer: str, cited: Sequence[Block], sources: Sequence[Anchor]
+    state: State,
+    turn: int,
+    question: str,
+    answer: str,
+    cited: Sequence[Block],
+    sources: Sequence[Anchor],
 ) -> None:
     """Keep an answer, with the code that it cites, and count it as a use of what it refers to."""
     store = state.store
     asked = " ".join(question.split())[:MAX_QUESTION_CHARS]
-    note = Block(Kind.ANSWER, f"[earlier answer {turn}] Q: {asked}\nA: {answer}\n", tuple(dict.fromkeys(sources)))
+    note = Block(
+        Kind.ANSWER,
+        f"[earlier answer {turn}] Q: {asked}\nA: {answer}\n",
+        tuple(dict.fromkeys(sources)),
+    )
     with store.write():
         present = window.load(store)
-        names, lines = blocks.mentioned(f"{question}\n{answer}"), state.disk.lines_held(b.anchors[0] for b in cited)
-        used = [block for block in present if names.intersection(block.names) or _touches(state, block, lines)]
+        names, lines = (
+            blocks.mentioned(f"{question}\n{answer}"),
+            state.disk.lines_held(b.anchors[0] for b in cited),
+        )
+        used = [
+            block
+            for block in present
+            if names.intersection(block.names) or _touches(state, block, lines)
+        ]
         window.mark_used(store, used, turn)
         code = [replace(block, uses=1) for block in _not_held(state, present, cited)]
-        _append(state, present, [*code, replace(note, names=tuple(sorted(names))[:MAX_NAMES] or (f"Q{turn}",))])
+        _append(
+            state,
+            present,
+            [*code, replace(note, names=tuple(sorted(names))[:MAX_NAMES] or (f"Q{turn}",))],
+        )
         if note.anchors:  # without sources, nothing could ever show it to be out of date
             ledger.add(store, note)
 
@@ -65,7 +100,9 @@ def mark_named(state: State, paths: Collection[str]) -> None:
     window.mark_used(state.store, named, state.store.turn)
 
 
-def _seen(state: State, budget: Budget, superseded: Sequence[Block], relevant: Sequence[str]) -> list[Block]:
+def _seen(
+    state: State, budget: Budget, superseded: Sequence[Block], relevant: Sequence[str]
+) -> list[Block]:
     """The observed code, most useful first: the latest file, files that match the question, then by recency."""
     by_file: defaultdict[str, list[tuple[str, int, int]]] = defaultdict(list)
     query = "SELECT path, kind, start, end FROM observations ORDER BY kind = 'grep', at DESC"
@@ -73,11 +110,17 @@ def _seen(state: State, budget: Budget, superseded: Sequence[Block], relevant: S
         by_file[path].append(tuple(pointer))
     found: list[Block] = []
     size = 0
-    for path in dict.fromkeys([*list(by_file)[:1], *(path for path in relevant if path in by_file), *by_file]):
+    for path in dict.fromkeys(
+        [*list(by_file)[:1], *(path for path in relevant if path in by_file), *by_file]
+    ):
         if size > 3 * budget.window:  # more than could enter even as outlines
             break
         if source := state.checkout.try_read(path):
-            changed = {block.anchors[0].symbol for block in superseded if block.is_code and block.path == path}
+            changed = {
+                block.anchors[0].symbol
+                for block in superseded
+                if block.is_code and block.path == path
+            }
             for span, kind in _observed_spans(state, source, by_file[path], changed):
                 if size <= 3 * budget.window:
                     found.append(blocks.code(state.disk, source, span, kind))
@@ -94,16 +137,26 @@ def _observed_spans(
         if start:  # 0 is a match without a line number, and a negative start counts from the end
             first, final = min(start, last) if start > 0 else last + start + 1, end or last
             # A deletion may point at the blank line after the definition that it changed.
-            for span in state.disk.widened(source, first, final) or state.disk.widened(source, first - 2, final):
+            for span in state.disk.widened(source, first, final) or state.disk.widened(
+                source, first - 2, final
+            ):
                 spans.setdefault(span, Kind.EDITED if kind == "edit" else Kind.CODE)
-    if Kind.EDITED in spans.values():  # later edits may have moved the lines that earlier ones reported
-        spans |= {span: Kind.EDITED for span in state.disk.spans(source) if span.symbol and span.symbol in changed}
+    if (
+        Kind.EDITED in spans.values()
+    ):  # later edits may have moved the lines that earlier ones reported
+        spans |= {
+            span: Kind.EDITED
+            for span in state.disk.spans(source)
+            if span.symbol and span.symbol in changed
+        }
     return iter(spans.items())
 
 
 def _not_held(state: State, present: Sequence[Block], candidates: Sequence[Block]) -> list[Block]:
     paths = {block.path for block in candidates}
-    held = state.disk.lines_held(b.anchors[0] for b in present if b.is_code and not b.stale and b.path in paths)
+    held = state.disk.lines_held(
+        b.anchors[0] for b in present if b.is_code and not b.stale and b.path in paths
+    )
     return [
         block
         for block in dict.fromkeys(candidates)
@@ -115,12 +168,17 @@ def _not_held(state: State, present: Sequence[Block], candidates: Sequence[Block
 
 def _fitted(fresh: Sequence[Block], room: int, budget: Budget) -> list[Block]:
     """In order of usefulness: whole while there is room, then as outlines."""
-    for_outlines = min(room // 4, int(budget.floor * OUTLINE_SHARE)) if budget.size(fresh) > room else 0
+    for_outlines = (
+        min(room // 4, int(budget.floor * OUTLINE_SHARE)) if budget.size(fresh) > room else 0
+    )
     room -= for_outlines
     entering: list[Block] = []
     rest: defaultdict[str, list[Block]] = defaultdict(list)
     for block in fresh:
-        same_file = bool(entering) and (entering[-1].path, entering[-1].kind) == (block.path, block.kind)
+        same_file = bool(entering) and (entering[-1].path, entering[-1].kind) == (
+            block.path,
+            block.kind,
+        )
         cost = budget.tokens(block.text) if same_file else budget.size([block])
         if cost <= room and not rest:
             entering.append(block)
@@ -139,7 +197,11 @@ def _mark_uses(state: State, present: Sequence[Block], seen: Sequence[Block]) ->
     """Reading a block again is a use of it, and so is an edit that names what it introduced."""
     names = blocks.mentioned("".join(block.text for block in seen if block.kind is Kind.EDITED))
     lines = state.disk.lines_held(block.anchors[0] for block in seen)
-    used = [block for block in present if names.intersection(block.names) or _touches(state, block, lines)]
+    used = [
+        block
+        for block in present
+        if names.intersection(block.names) or _touches(state, block, lines)
+    ]
     window.mark_used(state.store, used, state.store.turn)
 
 
@@ -155,9 +217,14 @@ def _append(state: State, present: Sequence[Block], fresh: Sequence[Block]) -> N
     entering = []
     for block in fresh:
         if block.is_code:
-            names = (*block.names, *sorted(blocks.identifiers(block.text) - known - set(block.names)))[:MAX_NAMES]
+            names = (
+                *block.names,
+                *sorted(blocks.identifiers(block.text) - known - set(block.names)),
+            )[:MAX_NAMES]
             known.update(names)
             block = replace(block, names=names, uses=block.uses or int(block.kind is Kind.EDITED))
         entering.append(block)
-    freshness.note_shown(state, (anchor.path for block in entering for anchor in block.anchors), state.store.turn)
+    freshness.note_shown(
+        state, (anchor.path for block in entering for anchor in block.anchors), state.store.turn
+    )
     window.append(state.store, entering)

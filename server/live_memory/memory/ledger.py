@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from live_memory.index.terms import match_query, terms
 from live_memory.memory.anchors import Disk
 from live_memory.memory.blocks import Block, Kind
+from live_memory.memory.store import Store
 from live_memory.memory.window import pack, unpack
-from live_memory.store import Store
 
 # Months of daily use, in a few megabytes.
 MAX_NOTES = 3000
@@ -15,7 +15,9 @@ MAX_NOTES = 3000
 def add(store: Store, note: Block) -> None:
     with store.write():
         row = (note.kind.value, note.text, pack(note.anchors), store.turn)
-        number = store.run("INSERT INTO notes (kind, text, anchors, born) VALUES (?, ?, ?, ?)", *row)
+        number = store.run(
+            "INSERT INTO notes (kind, text, anchors, born) VALUES (?, ?, ?, ?)", *row
+        )
         store.run("INSERT INTO note_terms (rowid, terms) VALUES (?, ?)", number, terms(note.text))
         _delete(store, "id <= ?", number - MAX_NOTES)
 
@@ -41,5 +43,7 @@ def search(store: Store, disk: Disk, question: str) -> Iterator[Block]:
 
 
 def _delete(store: Store, condition: str, value: int) -> None:
-    store.run(f"DELETE FROM note_terms WHERE rowid IN (SELECT id FROM notes WHERE {condition})", value)
+    store.run(
+        f"DELETE FROM note_terms WHERE rowid IN (SELECT id FROM notes WHERE {condition})", value
+    )
     store.run(f"DELETE FROM notes WHERE {condition}", value)

@@ -3,8 +3,8 @@
 import json
 import time
 
-from live_memory import home, inbox
-from live_memory.database import unwritable
+from live_memory.boot import home, inbox
+from live_memory.core.database import unwritable
 from live_memory.memory import traffic
 from live_memory.memory.state import State
 
@@ -26,7 +26,11 @@ def drain(state: State) -> None:
                         traffic.record(store, traffic.NOTE, 0, end, at=at)
                     elif kind == "changed":
                         store.run("UPDATE learned SET changed = ? WHERE path = ?", at, path)
-                    elif kind in inbox.SEEN and state.settings.passive_ingestion and state.checkout.allows(path):
+                    elif (
+                        kind in inbox.SEEN
+                        and state.settings.passive_ingestion
+                        and state.checkout.allows(path)
+                    ):
                         _observe(state, at, kind, path, start, end)
                 store.run(
                     "DELETE FROM observations WHERE rowid NOT IN"
@@ -41,7 +45,9 @@ def drain(state: State) -> None:
 
 def recent(state: State, limit: int = 20, within_s: float = 24 * 3600) -> list[str]:
     """The learned files that were read, edited or changed last, newest first."""
-    query = "SELECT path FROM learned WHERE max(at, changed) > ? ORDER BY max(at, changed) DESC LIMIT ?"
+    query = (
+        "SELECT path FROM learned WHERE max(at, changed) > ? ORDER BY max(at, changed) DESC LIMIT ?"
+    )
     return [path for (path,) in state.store.rows(query, time.time() - within_s, limit)]
 
 
@@ -61,8 +67,14 @@ def publish(state: State) -> None:
 
 def _observe(state: State, at: float, kind: str, path: str, start: int, end: int) -> None:
     store = state.store
-    store.run("INSERT OR REPLACE INTO observations VALUES (?, ?, ?, ?, ?)", kind, path, start, end, at)
-    store.run("INSERT INTO learned VALUES (?, ?, 0) ON CONFLICT DO UPDATE SET at = max(at, excluded.at)", path, at)
+    store.run(
+        "INSERT OR REPLACE INTO observations VALUES (?, ?, ?, ?, ?)", kind, path, start, end, at
+    )
+    store.run(
+        "INSERT INTO learned VALUES (?, ?, 0) ON CONFLICT DO UPDATE SET at = max(at, excluded.at)",
+        path,
+        at,
+    )
     if kind == "read":
         query = "SELECT id, cited FROM asks WHERE at BETWEEN ? AND ? AND NOT reread"
         for number, cited in store.rows(query, at - REREAD_WITHIN_S, at):

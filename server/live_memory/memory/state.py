@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from live_memory import home
-from live_memory.database import unwritable
-from live_memory.index.build import Index
+from live_memory.boot import home
+from live_memory.core.database import unwritable
+from live_memory.core.settings import Settings
+from live_memory.index.store import Index
 from live_memory.memory.anchors import Disk
+from live_memory.memory.store import Store
 from live_memory.repo.checkout import Checkout
-from live_memory.settings import Settings
-from live_memory.store import Store
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class State:
         except OSError as error:
             raise unwritable(error) from error
         with contextlib.ExitStack() as opened:
-            store, index = opened.enter_context(Store(folder)), opened.enter_context(Index(folder))
+            store, index = opened.enter_context(Store(folder)), opened.enter_context(Index(root))
             opened.pop_all()
         return cls(settings, folder, store, index, checkout, Disk(checkout, index))
 

@@ -1,8 +1,8 @@
 """What comes before any use of the memory."""
 
-from live_memory import settings
-from live_memory.database import retrying
-from live_memory.logs import log
+from live_memory.core import settings
+from live_memory.core.database import retrying
+from live_memory.core.logs import log
 from live_memory.memory import freshness, observe
 from live_memory.memory.state import State
 

@@ -2,8 +2,8 @@
 
 import time
 
-from live_memory import tool
-from live_memory.store import Store
+from live_memory.boot import tool
+from live_memory.memory.store import Store
 
 ASK = tool.NAME
 NOTE = "session_note"
@@ -15,14 +15,24 @@ def tokens(size: int) -> int:
 
 
 def record(
-    store: Store, operation: str, request_bytes: int, response_bytes: int, error: bool = False, at: float | None = None
+    store: Store,
+    operation: str,
+    request_bytes: int,
+    response_bytes: int,
+    error: bool = False,
+    at: float | None = None,
 ) -> None:
     at = at or time.time()
     with store.write():
         if store.rows("SELECT 1 FROM traffic WHERE at = ? AND operation = ?", at, operation):
             return
         store.run(
-            "INSERT INTO traffic VALUES (NULL, ?, ?, ?, ?, ?)", at, operation, error, request_bytes, response_bytes
+            "INSERT INTO traffic VALUES (NULL, ?, ?, ?, ?, ?)",
+            at,
+            operation,
+            error,
+            request_bytes,
+            response_bytes,
         )
         store.keep_latest("traffic", RECENT_CALLS)
         for name, amount in figures(request_bytes, response_bytes, error).items():

@@ -24,7 +24,10 @@ class AnthropicModel:
 
         async def send() -> list[ToolCall]:
             stream.stop_reason = ""
-            async with self._client() as client, await client.messages.create(**body, stream=True) as events:
+            async with (
+                self._client() as client,
+                await client.messages.create(**body, stream=True) as events,
+            ):
                 async for event in events:
                     stream.feed(event.to_dict(warnings=False))
             if not stream.stop_reason:
@@ -32,16 +35,28 @@ class AnthropicModel:
             calls = []
             for index, block in stream.blocks.items():
                 if block["type"] == "tool_use":
-                    arguments = http_loop.parse_arguments(stream.arguments.get(index, "")) or block.get("input") or {}
-                    block["input"] = arguments if isinstance(arguments, dict) else {"INVALID_JSON": arguments}
+                    arguments = (
+                        http_loop.parse_arguments(stream.arguments.get(index, ""))
+                        or block.get("input")
+                        or {}
+                    )
+                    block["input"] = (
+                        arguments if isinstance(arguments, dict) else {"INVALID_JSON": arguments}
+                    )
                     calls.append(ToolCall(block["id"], block["name"], arguments))
             return calls
 
         def add_results(results: list[tuple[ToolCall, str]]) -> None:
             # Thinking blocks must go back unchanged, and empty text blocks may not go back at all.
             said = [block for block in stream.blocks.values() if block.get("text", "-").strip()]
-            answers = [{"type": "tool_result", "tool_use_id": call.id, "content": text} for call, text in results]
-            body["messages"] += [{"role": "assistant", "content": said}, {"role": "user", "content": answers}]
+            answers = [
+                {"type": "tool_result", "tool_use_id": call.id, "content": text}
+                for call, text in results
+            ]
+            body["messages"] += [
+                {"role": "assistant", "content": said},
+                {"role": "user", "content": answers},
+            ]
 
         await http_loop.converse(request, reply, send, add_results)
 
@@ -65,7 +80,9 @@ class AnthropicModel:
                 {"name": spec.name, "description": spec.description, "input_schema": spec.schema}
                 for spec in request.specs
             ]
-        if self.route.model.startswith(messages.HAIKU):  # it always thinks; older models reject the field
+        if self.route.model.startswith(
+            messages.HAIKU
+        ):  # it always thinks; older models reject the field
             body["output_config"] = {"effort": "low"}
         return body
 
@@ -82,14 +99,27 @@ class AnthropicModel:
             ) as client:
                 yield client
         except anthropic.APIStatusError as error:
-            status = 529 if error.status_code == 200 else error.status_code  # an error event inside the stream
-            raise http_loop.status_error(status, str(error.body), error.response.headers, self._key) from None
+            status = (
+                529 if error.status_code == 200 else error.status_code
+            )  # an error event inside the stream
+            raise http_loop.status_error(
+                status, str(error.body), error.response.headers, self._key
+            ) from None
         except (anthropic.APIError, httpx2.HTTPError, httpx2.InvalidURL, ImportError) as error:
             raise http_loop.unreachable(url, error) from None
 
     def _without_foreign_headers(self) -> dict[str, Any]:
         """The SDK adds ANTHROPIC_CUSTOM_HEADERS by itself, though they may hold a gateway's credentials."""
-        if http_loop.host_of(os.environ.get("ANTHROPIC_BASE_URL", "")) == http_loop.host_of(self.route.url):
+        if http_loop.host_of(os.environ.get("ANTHROPIC_BASE_URL", "")) == http_loop.host_of(
+            self.route.url
+        ):
             return {}
-        names = [line.partition(":")[0].strip() for line in os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").split("\n")]
-        return {name: self._key if name.lower() == "x-api-key" else anthropic.omit for name in names if name}
+        names = [
+            line.partition(":")[0].strip()
+            for line in os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").split("\n")
+        ]
+        return {
+            name: self._key if name.lower() == "x-api-key" else anthropic.omit
+            for name in names
+            if name
+        }

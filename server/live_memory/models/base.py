@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from live_memory.home import Problem
+from live_memory.boot.home import Problem
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,9 @@ class Reply:
     rounds: list[Usage] = field(default_factory=list)
     model: str = ""  # as the provider names it
     trouble: str = ""  # why a request was last retried
-    plan: dict[str, Any] = field(default_factory=dict)  # a subscription's utilization, where it is reported
+    plan: dict[str, Any] = field(
+        default_factory=dict
+    )  # a subscription's utilization, where it is reported
 
 
 class Model(Protocol):
@@ -105,8 +107,12 @@ class LimitReached(ModelError):
 
 class PromptTooLong(ModelError):
     def __init__(self, detail: str) -> None:
-        super().__init__(f"The prompt is too long for this model ({detail}). Lower max_context_tokens.")
-        stated = re.search(r"(?:> |context (?:length|size|window)\D{1,20}|n_ctx\W+)(\d{3,})", detail)
+        super().__init__(
+            f"The prompt is too long for this model ({detail}). Lower max_context_tokens."
+        )
+        stated = re.search(
+            r"(?:> |context (?:length|size|window)\D{1,20}|n_ctx\W+)(\d{3,})", detail
+        )
         self.limit = int(stated[1]) if stated else None
 
 

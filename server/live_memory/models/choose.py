@@ -5,15 +5,16 @@ import os
 import re
 from dataclasses import replace
 
-from live_memory import claude_settings, home
-from live_memory.home import Problem
+from live_memory.boot import scope
+from live_memory.boot.home import Problem
+from live_memory.core import claude_settings
+from live_memory.core.settings import Settings
+from live_memory.core.threads import in_thread
 from live_memory.models import keys, sign_in
 from live_memory.models.base import Model, ModelError, NoModel, Route
 from live_memory.models.claude_code import LOG_IN, ClaudeCodeModel
 from live_memory.models.http_loop import host_of, is_loopback
 from live_memory.models.messages import HAIKU
-from live_memory.settings import Settings
-from live_memory.threads import in_thread
 
 ANTHROPIC_URL = "https://api.anthropic.com"
 OPENAI_URL = "https://api.openai.com/v1"
@@ -31,19 +32,23 @@ def route(settings: Settings, project: str) -> Route:
         return _anthropic_route(settings)
     if provider == "openai":
         url = settings.base_url or OPENAI_URL
-        payer = "the server on this machine" if is_loopback(url) else f"your account at {host_of(url)}"
+        payer = (
+            "the server on this machine" if is_loopback(url) else f"your account at {host_of(url)}"
+        )
         return Route(provider, settings.model, payer, url, marks_cache=False)
     if provider == "claude-code":
         try:
             return _claude_route(settings, sign_in.plan("", project))
         except ModelError:
-            return Route(provider, settings.model or "haiku", "nobody, until this folder is trusted")
+            return Route(
+                provider, settings.model or "haiku", "nobody, until this folder is trusted"
+            )
     return NONE
 
 
 async def connect(settings: Settings, project: str) -> Model:
     """Raises ModelError, with the fix, when there is no model to call."""
-    if overridden := os.environ.get(home.OVERRIDDEN):
+    if overridden := os.environ.get(scope.OVERRIDDEN):
         raise ModelError(
             f"A repository may not choose where its code is sent, so no model was called: remove {overridden}, "
             "and use /live-memory-config instead."
@@ -55,7 +60,11 @@ async def connect(settings: Settings, project: str) -> Model:
             "Unset it, and save it with `live-memory key set claude-code` instead."
         )
     if chosen.provider == "none":
-        why = "The provider is `none`" if settings.provider == "none" else f"{_NO_CLAUDE} and no key is set"
+        why = (
+            "The provider is `none`"
+            if settings.provider == "none"
+            else f"{_NO_CLAUDE} and no key is set"
+        )
         raise NoModel(f"{why}, so no model was called.")
     if chosen.provider == "claude-code":
         if not (program := find_claude(project)):
@@ -63,16 +72,20 @@ async def connect(settings: Settings, project: str) -> Model:
         if signed_in := await sign_in.confirm(sign_in.plan(program, project), project):
             return ClaudeCodeModel(_claude_route(settings, signed_in), signed_in)
         raise ModelError(LOG_IN)
-    return await in_thread(_http_model, settings, chosen)  # the keyring and the SDK's import both take a while
+    return await in_thread(
+        _http_model, settings, chosen
+    )  # the keyring and the SDK's import both take a while
 
 
 def find_claude(project: str) -> str | None:
-    return home.find_program("claude", home.checkout_root(project))
+    return scope.find_program("claude", scope.checkout_root(project))
 
 
 def key_name(settings: Settings, provider: str | None) -> str:
     """The keyring entry that `key set` and `key delete` work on."""
-    provider = provider or ("anthropic" if settings.provider in ("auto", "none") else settings.provider)
+    provider = provider or (
+        "anthropic" if settings.provider in ("auto", "none") else settings.provider
+    )
     if provider == "claude-code":
         return keys.OAUTH_TOKEN
     own_url = settings.base_url if settings.provider in (provider, "auto") else ""
@@ -94,7 +107,11 @@ def checked_key_name(name: str, secret: str) -> str:
 
 def unused_key(settings: Settings) -> bool:
     """Whether a key is set that `auto` sends nowhere, because it cannot tell whose it is."""
-    return settings.provider == "auto" and bool(settings.api_key) and not _is_anthropic(settings.api_key)
+    return (
+        settings.provider == "auto"
+        and bool(settings.api_key)
+        and not _is_anthropic(settings.api_key)
+    )
 
 
 def _is_anthropic(key: str) -> bool:
@@ -103,7 +120,11 @@ def _is_anthropic(key: str) -> bool:
 
 def _claude_route(settings: Settings, signed_in: sign_in.SignIn) -> Route:
     chosen = Route("claude-code", settings.model or "haiku", signed_in.payer)
-    return replace(chosen, subscription=True, cache_ttl_s=3600) if signed_in.payer == sign_in.SUBSCRIPTION else chosen
+    return (
+        replace(chosen, subscription=True, cache_ttl_s=3600)
+        if signed_in.payer == sign_in.SUBSCRIPTION
+        else chosen
+    )
 
 
 def _anthropic_route(settings: Settings) -> Route:
@@ -128,19 +149,31 @@ def _session_key() -> str:
 def _http_model(settings: Settings, chosen: Route) -> Model:
     host = host_of(chosen.url)
     if not chosen.model:
-        raise ModelError("The `openai` provider needs a model. Run /live-memory-config set model NAME.")
+        raise ModelError(
+            "The `openai` provider needs a model. Run /live-memory-config set model NAME."
+        )
     key = _key(settings, chosen)
-    if not key and (chosen.provider == "anthropic" or host in ("api.openai.com", "api.deepseek.com")):
-        raise ModelError(f"There is no key for {host}. Run `live-memory key set`, or set LIVE_MEMORY_API_KEY.")
+    if not key and (
+        chosen.provider == "anthropic" or host in ("api.openai.com", "api.deepseek.com")
+    ):
+        raise ModelError(
+            f"There is no key for {host}. Run `live-memory key set`, or set LIVE_MEMORY_API_KEY."
+        )
     module = importlib.import_module(f"live_memory.models.{chosen.provider}_api")
-    model: Model = (module.AnthropicModel if chosen.provider == "anthropic" else module.OpenAIModel)(chosen, key)
+    model: Model = (
+        module.AnthropicModel if chosen.provider == "anthropic" else module.OpenAIModel
+    )(chosen, key)
     return model
 
 
 def _key(settings: Settings, chosen: Route) -> str:
     host, given = host_of(chosen.url), settings.api_key
     at_anthropic = host == host_of(ANTHROPIC_URL)
-    if given and (_is_anthropic(given) if at_anthropic else chosen.provider == "anthropic" or not _is_anthropic(given)):
+    if given and (
+        _is_anthropic(given)
+        if at_anthropic
+        else chosen.provider == "anthropic" or not _is_anthropic(given)
+    ):
         return given
     name = keys.name_for(chosen.url)
     if keys.was_saved(name):
@@ -151,7 +184,10 @@ def _key(settings: Settings, chosen: Route) -> str:
     elif host == "api.deepseek.com":
         key, its_url = os.environ.get("DEEPSEEK_API_KEY", ""), chosen.url
     else:
-        key, its_url = os.environ.get("OPENAI_API_KEY", ""), os.environ.get("OPENAI_BASE_URL") or OPENAI_URL
+        key, its_url = (
+            os.environ.get("OPENAI_API_KEY", ""),
+            os.environ.get("OPENAI_BASE_URL") or OPENAI_URL,
+        )
     if key and host_of(its_url) == host:
         return key
     return "" if is_loopback(chosen.url) else keys.get(name)  # a local server seldom needs one

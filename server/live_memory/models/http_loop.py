@@ -12,7 +12,15 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
-from live_memory.models.base import LimitReached, ModelError, PromptTooLong, Reply, Request, Transient, is_too_long
+from live_memory.models.base import (
+    LimitReached,
+    ModelError,
+    PromptTooLong,
+    Reply,
+    Request,
+    Transient,
+    is_too_long,
+)
 
 RETRIES = 2
 FIRST_BACKOFF_S = 0.5
@@ -33,8 +41,14 @@ async def converse(
     send: Callable[[], Awaitable[list[ToolCall]]],
     add_results: Callable[[list[tuple[ToolCall, str]]], None],
 ) -> None:
-    while (calls := await _with_retries(request, reply, send)) and request.tools and not reply.truncated:
-        results = await asyncio.gather(*(request.tools.call(call.name, call.arguments) for call in calls))
+    while (
+        (calls := await _with_retries(request, reply, send))
+        and request.tools
+        and not reply.truncated
+    ):
+        results = await asyncio.gather(
+            *(request.tools.call(call.name, call.arguments) for call in calls)
+        )
         add_results(list(zip(calls, results, strict=True)))
 
 
@@ -49,10 +63,14 @@ async def _with_retries(
                 return calls
             raise Transient("The model sent an empty reply. Ask again, or choose another model.")
         except (KeyError, IndexError, TypeError, AttributeError, ValueError) as error:
-            raise ModelError(f"The provider's reply is not in its API's format ({error!r}). Check base_url.") from error
+            raise ModelError(
+                f"The provider's reply is not in its API's format ({error!r}). Check base_url."
+            ) from error
         except Transient as error:
             reply.trouble = str(error)
-            wait = FIRST_BACKOFF_S * 2**attempt if error.retry_after_s is None else error.retry_after_s
+            wait = (
+                FIRST_BACKOFF_S * 2**attempt if error.retry_after_s is None else error.retry_after_s
+            )
             if attempt == RETRIES or time.monotonic() + wait > request.deadline:
                 if error.retry_after_s:
                     raise LimitReached(str(error), time.time() + min(wait, MAX_PAUSE_S)) from error
@@ -75,19 +93,33 @@ def status_error(status: int, detail: str, headers: Mapping[str, str], key: str)
         return PromptTooLong(detail)
     said = f"HTTP {status}: {detail}"
     if status in (401, 403):
-        return ModelError(f"The provider rejected the key ({said}). Set a valid one with `live-memory key set`.")
+        return ModelError(
+            f"The provider rejected the key ({said}). Set a valid one with `live-memory key set`."
+        )
     if status == 402 or "insufficient_quota" in detail or "credit balance" in detail:
-        return ModelError(f"The account is out of credit ({said}). Add credit, or choose another provider.")
+        return ModelError(
+            f"The account is out of credit ({said}). Add credit, or choose another provider."
+        )
     if status == 429:
-        return Transient(f"The provider's rate limit was reached ({said}). Ask again later.", _retry_after(headers))
+        return Transient(
+            f"The provider's rate limit was reached ({said}). Ask again later.",
+            _retry_after(headers),
+        )
     if status in (408, 409) or status >= 500:
-        return Transient(f"The provider is failing or overloaded ({said}). Ask again later.", _retry_after(headers))
-    return ModelError(f"The provider refused the request ({said}). Check model and base_url in /live-memory-config.")
+        return Transient(
+            f"The provider is failing or overloaded ({said}). Ask again later.",
+            _retry_after(headers),
+        )
+    return ModelError(
+        f"The provider refused the request ({said}). Check model and base_url in /live-memory-config."
+    )
 
 
 def unreachable(url: str, error: Exception) -> Transient:
     cause = type(error.__cause__ or error).__name__
-    return Transient(f"The connection to {host_of(url)} failed ({cause}). Check base_url, and that the server runs.")
+    return Transient(
+        f"The connection to {host_of(url)} failed ({cause}). Check base_url, and that the server runs."
+    )
 
 
 def cut_stream() -> Transient:
@@ -108,9 +140,15 @@ def is_loopback(url: str) -> bool:
 
 def client_options(url: str) -> dict[str, Any]:
     """Loopback bypasses any proxy. A redirect is not followed, as it would take the key and the code elsewhere."""
-    options: dict[str, Any] = {"trust_env": not is_loopback(url), "follow_redirects": False, "timeout": None}
+    options: dict[str, Any] = {
+        "trust_env": not is_loopback(url),
+        "follow_redirects": False,
+        "timeout": None,
+    }
     if is_loopback(url) and url.startswith("http://"):
-        options["verify"] = False  # there is no TLS, and loading the certificates takes longer than a search
+        options["verify"] = (
+            False  # there is no TLS, and loading the certificates takes longer than a search
+        )
     return options
 
 

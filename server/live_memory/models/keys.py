@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from live_memory import home, threads
-from live_memory.home import Problem
+from live_memory.boot import home
+from live_memory.boot.home import Problem
+from live_memory.core import threads
 from live_memory.models.http_loop import host_of
 
 SERVICE = "live-memory"

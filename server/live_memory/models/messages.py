@@ -9,7 +9,9 @@ HAIKU = "claude-haiku-5-5"
 
 def content(request: Request, route: Route) -> list[dict[str, Any]]:
     marker = {"type": "ephemeral"} | ({"ttl": "1h"} if route.cache_ttl_s > 300 else {})
-    blocks: list[dict[str, Any]] = [{"type": "text", "text": text} for text in (*request.prefix, request.tail)]
+    blocks: list[dict[str, Any]] = [
+        {"type": "text", "text": text} for text in (*request.prefix, request.tail)
+    ]
     for index in request.marks:
         blocks[index]["cache_control"] = marker
     return blocks
@@ -48,14 +50,21 @@ class Stream:
                 reply.text += event["content_block"].get("text", "")
             case "content_block_delta":
                 block, delta = self.blocks[event["index"]], event["delta"]
-                self.arguments[event["index"]] = self.arguments.get(event["index"], "") + delta.get("partial_json", "")
+                self.arguments[event["index"]] = self.arguments.get(event["index"], "") + delta.get(
+                    "partial_json", ""
+                )
                 for name in {"text", "thinking", "signature"} & set(delta):
                     block[name] = block.get(name, "") + delta[name]
                 reply.text += delta.get("text", "")
             case "message_delta":
-                self._usage |= {name: value for name, value in (event.get("usage") or {}).items() if value}
+                self._usage |= {
+                    name: value for name, value in (event.get("usage") or {}).items() if value
+                }
                 reply.rounds[-1] = usage(self._usage)
                 self.stop_reason = event["delta"].get("stop_reason") or ""
-                reply.truncated = self.stop_reason in ("max_tokens", "model_context_window_exceeded")
+                reply.truncated = self.stop_reason in (
+                    "max_tokens",
+                    "model_context_window_exceeded",
+                )
                 if self.stop_reason == "refusal":
                     raise ModelError("The model declined to answer. Rephrase the question.")

@@ -6,25 +6,29 @@ import time
 from collections.abc import AsyncIterator
 from dataclasses import asdict
 
-from live_memory import settings as configuration
-from live_memory import threads
+from live_memory.core import settings as configuration
+from live_memory.core import threads
+from live_memory.core.settings import Settings
+from live_memory.core.threads import in_thread
+from live_memory.memory.store import Store
 from live_memory.models import prices
 from live_memory.models.base import LimitReached, ModelError, Reply, Route
-from live_memory.settings import Settings
-from live_memory.store import Store
-from live_memory.threads import in_thread
 
 PURPOSES = ("answers", "compaction", "keep_warm")
 
 
 def cost(route: Route, reply: Reply) -> float | None:
     """None if a price or the usage is unknown."""
-    costs = [prices.cost(route, reply.model, usage) for usage in reply.rounds if usage.prompt_tokens]
+    costs = [
+        prices.cost(route, reply.model, usage) for usage in reply.rounds if usage.prompt_tokens
+    ]
     return None if None in costs or not costs else sum(filter(None, costs))
 
 
 @contextlib.asynccontextmanager
-async def metered(store: Store, settings: Settings, route: Route, purpose: str, reply: Reply) -> AsyncIterator[None]:
+async def metered(
+    store: Store, settings: Settings, route: Route, purpose: str, reply: Reply
+) -> AsyncIterator[None]:
     """Raises ModelError instead of entering when the daily cap is used up or the account is paused."""
     await in_thread(_admit, store, settings, route, purpose)
     failure = None
@@ -74,7 +78,9 @@ def _admit(store: Store, settings: Settings, route: Route, purpose: str) -> None
         store.count(f"usage.{purpose}.calls")
 
 
-def _record(store: Store, route: Route, purpose: str, reply: Reply, failure: ModelError | None) -> None:
+def _record(
+    store: Store, route: Route, purpose: str, reply: Reply, failure: ModelError | None
+) -> None:
     price = cost(route, reply)
     with store.write():
         for usage in reply.rounds:

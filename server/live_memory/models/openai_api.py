@@ -42,7 +42,11 @@ class _Usage(BaseModel):
     prompt_cache_hit_tokens: int | None = None  # DeepSeek's name for it
 
     def as_usage(self) -> Usage:
-        cached = (self.prompt_tokens_details or {}).get("cached_tokens") or self.prompt_cache_hit_tokens or 0
+        cached = (
+            (self.prompt_tokens_details or {}).get("cached_tokens")
+            or self.prompt_cache_hit_tokens
+            or 0
+        )
         return Usage(max(0, self.prompt_tokens - cached), self.completion_tokens, cached)
 
 
@@ -70,11 +74,19 @@ class _Turn:
             reply.text += delta.content or ""
             self.reasoning += delta.reasoning_content or ""
             for part in delta.tool_calls or []:
-                key = part.index if part.index is not None else part.id or next(reversed(self.calls), 0)
-                call = self.calls.setdefault(key, {"id": f"call_{len(self.calls)}", "name": "", "arguments": ""})
+                key = (
+                    part.index
+                    if part.index is not None
+                    else part.id or next(reversed(self.calls), 0)
+                )
+                call = self.calls.setdefault(
+                    key, {"id": f"call_{len(self.calls)}", "name": "", "arguments": ""}
+                )
                 arguments = part.function.arguments or ""
                 call["id"], call["name"] = part.id or call["id"], part.function.name or call["name"]
-                call["arguments"] += arguments if isinstance(arguments, str) else json.dumps(arguments)
+                call["arguments"] += (
+                    arguments if isinstance(arguments, str) else json.dumps(arguments)
+                )
 
 
 class OpenAIModel:
@@ -90,23 +102,36 @@ class OpenAIModel:
             nonlocal turn
             turn = await self._send(body, reply)
             calls = turn.calls.values()
-            return [ToolCall(call["id"], call["name"], http_loop.parse_arguments(call["arguments"])) for call in calls]
+            return [
+                ToolCall(call["id"], call["name"], http_loop.parse_arguments(call["arguments"]))
+                for call in calls
+            ]
 
         def add_results(results: list[tuple[ToolCall, str]]) -> None:
             calls = [
                 # Servers parse the history, so malformed arguments go back as none.
-                {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": _as_json(c.arguments)}}
+                {
+                    "id": c.id,
+                    "type": "function",
+                    "function": {"name": c.name, "arguments": _as_json(c.arguments)},
+                }
                 for c, _ in results
             ]
             said = {"role": "assistant", "content": reply.text, "tool_calls": calls}
             # DeepSeek rejects a tool loop that does not return its reasoning.
-            body["messages"].append(said | ({"reasoning_content": turn.reasoning} if turn.reasoning else {}))
-            body["messages"] += [{"role": "tool", "tool_call_id": call.id, "content": text} for call, text in results]
+            body["messages"].append(
+                said | ({"reasoning_content": turn.reasoning} if turn.reasoning else {})
+            )
+            body["messages"] += [
+                {"role": "tool", "tool_call_id": call.id, "content": text} for call, text in results
+            ]
 
         await http_loop.converse(request, reply, send, add_results)
 
     async def ping(self, request: Request, reply: Reply) -> None:
-        await self._send(self._body(replace(request, max_tokens=16)), reply)  # the least that all servers accept
+        await self._send(
+            self._body(replace(request, max_tokens=16)), reply
+        )  # the least that all servers accept
 
     def _body(self, request: Request) -> dict[str, Any]:
         official = http_loop.host_of(self.route.url) == "api.openai.com"
@@ -122,14 +147,23 @@ class OpenAIModel:
         }
         if request.specs:
             body["tools"] = [
-                {"type": "function", "function": {"name": s.name, "description": s.description, "parameters": s.schema}}
+                {
+                    "type": "function",
+                    "function": {
+                        "name": s.name,
+                        "description": s.description,
+                        "parameters": s.schema,
+                    },
+                }
                 for s in request.specs
             ]
         return body
 
     async def _send(self, body: dict[str, Any], reply: Reply) -> _Turn:
         base = httpx.URL(self.route.url)
-        url = base.copy_with(path=base.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions")
+        url = base.copy_with(
+            path=base.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
+        )
         headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
         try:
             async with httpx.AsyncClient(**http_loop.client_options(self.route.url)) as client:
@@ -139,8 +173,13 @@ class OpenAIModel:
                             return await self._receive(response, reply)
                         detail = (await response.aread()).decode(errors="replace")
                     if not _adapt(body, response.status_code, detail):
-                        raise http_loop.status_error(response.status_code, detail, response.headers, self._key)
-        except (httpx.HTTPError, ImportError) as error:  # a SOCKS proxy needs a package that is not installed
+                        raise http_loop.status_error(
+                            response.status_code, detail, response.headers, self._key
+                        )
+        except (
+            httpx.HTTPError,
+            ImportError,
+        ) as error:  # a SOCKS proxy needs a package that is not installed
             raise http_loop.unreachable(self.route.url, error) from None
 
     async def _receive(self, response: httpx.Response, reply: Reply) -> _Turn:
@@ -148,7 +187,9 @@ class OpenAIModel:
         reply.text = ""
         reply.rounds.append(Usage())
         async for data in response.aiter_bytes():
-            *lines, pending = (pending + data).split(b"\n")  # aiter_lines also splits at U+2028 inside the JSON
+            *lines, pending = (pending + data).split(
+                b"\n"
+            )  # aiter_lines also splits at U+2028 inside the JSON
             for payload in (line[5:].strip() for line in lines if line.startswith(b"data:")):
                 if payload == b"[DONE]":
                     turn.finish = turn.finish or "stop"
@@ -159,9 +200,13 @@ class OpenAIModel:
                     turn.feed(chunk, reply)
         reply.truncated = turn.finish == "length"
         if turn.finish == "content_filter":
-            raise ModelError("The provider's content filter stopped the answer. Rephrase the question.")
+            raise ModelError(
+                "The provider's content filter stopped the answer. Rephrase the question."
+            )
         if turn.finish in ("insufficient_system_resource", "error"):
-            raise Transient("The provider broke off the answer for lack of capacity. Ask again later.")
+            raise Transient(
+                "The provider broke off the answer for lack of capacity. Ask again later."
+            )
         if not turn.finish:
             raise http_loop.cut_stream()
         return turn
@@ -180,4 +225,7 @@ def _adapt(body: dict[str, Any], status: int, detail: str) -> bool:
         return True
     if "stream_options" in detail:
         return body.pop("stream_options", None) is not None
-    return bool(re.search(r"not support tools|tools param|enable-auto-tool-choice", detail) and body.pop("tools", None))
+    return bool(
+        re.search(r"not support tools|tools param|enable-auto-tool-choice", detail)
+        and body.pop("tools", None)
+    )

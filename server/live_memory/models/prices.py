@@ -29,13 +29,17 @@ def cost(route: Route, model: str, usage: Usage) -> float | None:
 @functools.cache
 def facts(route: Route) -> Facts:
     hour = 1000 if route.cache_ttl_s > 300 else 0
-    written = _price(route, route.model, Usage(0, 0, 0, 1000, hour) if route.marks_cache else Usage(1000))
+    written = _price(
+        route, route.model, Usage(0, 0, 0, 1000, hour) if route.marks_cache else Usage(1000)
+    )
     read = _price(route, route.model, Usage(cache_read_tokens=1000))
     if not written or not read:
         return Facts()
     tiers = getattr(read.model_price.input_mtok, "tiers", ())
     ratio = float(written.total_price / read.total_price - 1) if read.total_price else None
-    return Facts(read.model.context_window, min((tier.start for tier in tiers), default=None), ratio)
+    return Facts(
+        read.model.context_window, min((tier.start for tier in tiers), default=None), ratio
+    )
 
 
 def dollars(amount: float) -> str:
@@ -47,8 +51,12 @@ def _price(route: Route, model: str, usage: Usage) -> "PriceCalculation | None":
     import genai_prices
 
     counts = {name: value for name, value in asdict(usage).items() if value}
-    used = genai_prices.Usage(**(counts | {"input_tokens": usage.prompt_tokens}))  # its input includes the cache
+    used = genai_prices.Usage(
+        **(counts | {"input_tokens": usage.prompt_tokens})
+    )  # its input includes the cache
     for url in (route.url, None) if route.url else (None,):
         with contextlib.suppress(LookupError, ValueError):
-            return genai_prices.calc_price(used, HAIKU if model == "haiku" else model, provider_api_url=url)
+            return genai_prices.calc_price(
+                used, HAIKU if model == "haiku" else model, provider_api_url=url
+            )
     return None

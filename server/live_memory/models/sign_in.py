@@ -12,10 +12,12 @@ import time
 from dataclasses import dataclass, replace
 from typing import Any
 
-from live_memory import claude_settings, home
-from live_memory.models import children, keys
+from live_memory.boot import home, scope
+from live_memory.core import claude_settings
+from live_memory.core.process import spawn
+from live_memory.core.threads import in_thread
+from live_memory.models import keys
 from live_memory.models.base import ModelError
-from live_memory.threads import in_thread
 
 _SETTINGS = (
     *("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "proxyAuthHelper"),
@@ -47,7 +49,9 @@ class SignIn:
     env: dict[str, str]
     settings: dict[str, Any]
     payer: str
-    from_settings: bool  # if not, the companion has all that the session has: the same environment and login
+    from_settings: (
+        bool  # if not, the companion has all that the session has: the same environment and login
+    )
 
     def write_settings(self, folder: str) -> str:
         """A key helper's command line may hold a key, so it travels in a private file."""
@@ -62,7 +66,9 @@ def empty_folder() -> str:
 
 
 def scratch_folder() -> tempfile.TemporaryDirectory[str]:
-    return tempfile.TemporaryDirectory(dir=home.private_dir(home.data_path("tmp")), ignore_cleanup_errors=True)
+    return tempfile.TemporaryDirectory(
+        dir=home.private_dir(home.data_path("tmp")), ignore_cleanup_errors=True
+    )
 
 
 def plan(program: str, project: str) -> SignIn:
@@ -70,12 +76,14 @@ def plan(program: str, project: str) -> SignIn:
     env = dict(os.environ)
     carried: dict[str, Any] = {}
     from_settings = False
-    root = home.checkout_root(project)
-    for file in claude_settings.settings_files(home.main_worktree(root), root, project):
+    root = scope.checkout_root(project)
+    for file in claude_settings.settings_files(scope.main_worktree(root), root, project):
         chosen = {name: file.values[name] for name in _SETTINGS if file.values.get(name)}
         exported = {name: str(value) for name, value in file.section("env").items()}
         if file.scope == "project":
-            exported = {name: value for name, value in exported.items() if _SIGN_IN_VARIABLE.match(name)}
+            exported = {
+                name: value for name, value in exported.items() if _SIGN_IN_VARIABLE.match(name)
+            }
             if (chosen or exported) and not claude_settings.is_trusted(project):
                 raise ModelError(
                     f"{file.path} sets its own way to sign in ({', '.join([*chosen, *exported])}), and this folder "
@@ -84,13 +92,21 @@ def plan(program: str, project: str) -> SignIn:
                 )
         carried |= chosen
         from_settings |= bool(chosen) or any(map(_SIGN_IN_VARIABLE.match, exported))
-        env |= {name: value for name, value in exported.items() if name != _TOKEN}  # the client withholds that one
+        env |= {
+            name: value for name, value in exported.items() if name != _TOKEN
+        }  # the client withholds that one
     env = {name: value for name, value in env.items() if not _NOT_INHERITED.match(name)}
     if claude_settings.is_declined(env.get("ANTHROPIC_API_KEY", "-")):
         del env["ANTHROPIC_API_KEY"]
-    bypass = ",".join(filter(None, [env.get("NO_PROXY") or env.get("no_proxy"), "localhost,127.0.0.1,::1"]))
+    bypass = ",".join(
+        filter(None, [env.get("NO_PROXY") or env.get("no_proxy"), "localhost,127.0.0.1,::1"])
+    )
     env |= {"NO_PROXY": bypass, "no_proxy": bypass} if "*" not in bypass.split(",") else {}
-    env |= {home.COMPANION_FLAG: "1", "DISABLE_AUTOUPDATER": "1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+    env |= {
+        home.COMPANION_FLAG: "1",
+        "DISABLE_AUTOUPDATER": "1",
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    }
     return SignIn(program, env, carried, _payer(env, carried), from_settings)
 
 
@@ -103,21 +119,33 @@ async def confirm(planned: SignIn, project: str) -> SignIn | None:
     trusted = claude_settings.is_trusted(project)
     with scratch_folder() as scratch:
         session, companion = await asyncio.gather(
-            _status(planned, project, ()) if trusted else _status(planned, scratch, ("--setting-sources", "user")),
-            _status(planned, empty_folder(), (*ISOLATED, "--settings", planned.write_settings(scratch))),
+            _status(planned, project, ())
+            if trusted
+            else _status(planned, scratch, ("--setting-sources", "user")),
+            _status(
+                planned, empty_folder(), (*ISOLATED, "--settings", planned.write_settings(scratch))
+            ),
         )
-    if companion.get("authMethod") == "none" and session.get("authMethod") in ("none", "oauth_token"):
+    if companion.get("authMethod") == "none" and session.get("authMethod") in (
+        "none",
+        "oauth_token",
+    ):
         token = await in_thread(keys.get, keys.OAUTH_TOKEN)
         if not token:
             return None
         known = replace(planned, env=planned.env | {_TOKEN: token}, payer=SUBSCRIPTION)
-    elif any(session.get(name) != companion.get(name) for name in _COMPARED) or (planned.from_settings and not session):
+    elif any(session.get(name) != companion.get(name) for name in _COMPARED) or (
+        planned.from_settings and not session
+    ):
         raise ModelError(
             f"Claude Code signs in here with {session.get('authMethod', 'an unknown method')}, but the companion would "
             f"use {companion.get('authMethod', 'an unknown method')}, so no code was sent. "
             "Give live-memory its own key with `live-memory key set`, or choose another provider."
         )
-    elif planned.payer == SUBSCRIPTION and companion.get("authMethod", "claude.ai") not in ("claude.ai", "oauth_token"):
+    elif planned.payer == SUBSCRIPTION and companion.get("authMethod", "claude.ai") not in (
+        "claude.ai",
+        "oauth_token",
+    ):
         known = replace(planned, payer="the API account that Claude Code is logged in to")
     else:
         known = planned
@@ -139,7 +167,10 @@ async def _status(sign_in: SignIn, folder: str, options: tuple[str, ...]) -> dic
     """Empty if this client cannot say."""
     command = [sign_in.program, *options, "auth", "status"]
     try:
-        async with asyncio.timeout(_STATUS_TIMEOUT_S), children.spawn(command, folder, sign_in.env) as process:
+        async with (
+            asyncio.timeout(_STATUS_TIMEOUT_S),
+            spawn(command, folder, sign_in.env) as process,
+        ):
             status = json.loads((await process.communicate(b""))[0])
     except (OSError, ValueError):
         return {}

@@ -10,8 +10,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from live_memory import home, masking
-from live_memory.home import Problem
+from live_memory.boot import scope
+from live_memory.boot.home import Problem
+from live_memory.repo import masking
 from live_memory.repo.guard import load_guard
 from live_memory.repo.listing import list_ignored, list_paths
 from live_memory.repo.text import Unreadable, to_text
@@ -44,8 +45,8 @@ class Checkout:
     """Listed on creation, and again if a newer file turns up. Content is as it is on disk at the time of reading."""
 
     def __init__(self, root: str, project: str) -> None:
-        home.require_project(root)
-        _refuse_if_ignored(root, home.checkout_root(project))
+        scope.require_project(root)
+        _refuse_if_ignored(root, scope.checkout_root(project))
         self.root = root
         self.project = project
         self.files: dict[str, str] = {}  # the allowed paths, with their stamps
@@ -62,9 +63,11 @@ class Checkout:
             real = os.path.realpath(given)
         except ValueError:
             raise Unreadable(MISSING) from None
-        if not home.is_inside(real, self.root):
+        if not scope.is_inside(real, self.root):
             raise Unreadable("outside the checkout")
-        if home.is_inside(given, self.root) and (reason := self._guard.refusal(self._relative(given))):
+        if scope.is_inside(given, self.root) and (
+            reason := self._guard.refusal(self._relative(given))
+        ):
             raise Unreadable(reason)
         return self._relative(real)
 
@@ -94,9 +97,13 @@ class Checkout:
             known = self._sources.get(path)
             if known and known.stamp == _stamp(os.lstat(full)):
                 return known
-            if os.path.realpath(full) != full:  # git lists tracked files even below a folder that became a link
+            if (
+                os.path.realpath(full) != full
+            ):  # git lists tracked files even below a folder that became a link
                 raise Unreadable("symbolic link")
-            flags = os.O_RDONLY | sum(getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
+            flags = os.O_RDONLY | sum(
+                getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY")
+            )
             with open(os.open(full, flags), "rb") as file:
                 status = os.fstat(file.fileno())
                 if reason := _unfit(status):
@@ -109,8 +116,12 @@ class Checkout:
             raise Unreadable("cannot be opened") from error
         digest = hashlib.blake2b(data, digest_size=12).hexdigest()
         text = masking.mask(to_text(path, data))
-        source = Source(path, tuple(text.removesuffix("\n").split("\n")) if text else (), digest, stamp)
-        if len(self._sources) >= 200:  # more than one question touches, and a bound on memory while indexing
+        source = Source(
+            path, tuple(text.removesuffix("\n").split("\n")) if text else (), digest, stamp
+        )
+        if (
+            len(self._sources) >= 200
+        ):  # more than one question touches, and a bound on memory while indexing
             self._sources.clear()
         self._sources[path] = source
         return source
@@ -127,12 +138,20 @@ class Checkout:
             return
         places = [*list_ignored(self.root), *(path for path in self.skipped if self.refusal(path))]
         folders = [place for place in places if place.endswith("/")][:MAX_TRACED]
-        tails = {"/".join(path.split("/")[depth:]) for path in list(vanished)[:MAX_TRACED] for depth in range(4)}
+        tails = {
+            "/".join(path.split("/")[depth:])
+            for path in list(vanished)[:MAX_TRACED]
+            for depth in range(4)
+        }
         found = set()
         for place in (*places, *(folder + tail for folder in folders for tail in tails)):
             with contextlib.suppress(OSError):
                 found.add(_identity(_stamp(os.lstat(f"{self.root}/{place}"))))
-        self._moved = {path: "moved out of reach" for path, stamp in vanished.items() if _identity(stamp) in found}
+        self._moved = {
+            path: "moved out of reach"
+            for path, stamp in vanished.items()
+            if _identity(stamp) in found
+        }
 
     def stamp(self, path: str) -> str:
         """As it is now; empty for a path that is gone or not allowed."""
@@ -146,7 +165,11 @@ class Checkout:
         return int(self.files.get(path, "0").split()[0])
 
     def changed_at(self, path: str) -> float:
-        return max(map(int, self.files[path].split()[1:3])) / 1e9 if path in self.files else time.time()
+        return (
+            max(map(int, self.files[path].split()[1:3])) / 1e9
+            if path in self.files
+            else time.time()
+        )
 
     def _relative(self, full: str) -> str:
         return Path(os.path.relpath(full, self.root)).as_posix()
@@ -155,7 +178,9 @@ class Checkout:
         """A file that was moved here with its folder shows only in the folder's time."""
         try:
             places = (Path(path), *Path(path).parents)
-            return any(not _has_settled(os.lstat(self.root / place), self._listed_at) for place in places)
+            return any(
+                not _has_settled(os.lstat(self.root / place), self._listed_at) for place in places
+            )
         except (OSError, ValueError):
             return False
 
@@ -175,7 +200,9 @@ class Checkout:
                 if name.endswith("/"):
                     skipped[prefix + name] = "another repository"
                 elif stat.S_ISDIR(status.st_mode):
-                    if os.path.exists(f"{base}{name}/.git") and home.is_inside(os.path.realpath(base + name), base):
+                    if os.path.exists(f"{base}{name}/.git") and scope.is_inside(
+                        os.path.realpath(base + name), base
+                    ):
                         repositories.append(f"{prefix}{name}/")
                 elif reason := _unfit(status):
                     skipped[prefix + name] = reason
@@ -190,12 +217,15 @@ class Checkout:
         for path in found:
             if reason := self._guard.refusal(path) or ("" if path.isascii() else _bad_name(path)):
                 skipped[path] = reason
-        self.files, self.skipped = {path: stamp for path, stamp in found.items() if path not in skipped}, skipped
+        self.files, self.skipped = (
+            {path: stamp for path, stamp in found.items() if path not in skipped},
+            skipped,
+        )
 
 
 def _refuse_if_ignored(root: str, outer: str) -> None:
     """A repository inside the project is a checkout of its own, but not a way around the project's ignore rules."""
-    if home.is_inside(root, outer) and root not in home.worktrees(outer):
+    if scope.is_inside(root, outer) and root not in scope.worktrees(outer):
         inner = Path(root).relative_to(outer).as_posix() + "/"
         if any(inner.startswith(place) for place in list_ignored(outer) if place.endswith("/")):
             raise Problem(f"The project ignores {root}. To ask about it, start Claude Code there.")

@@ -7,7 +7,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from live_memory import claude_settings, home
+from live_memory.boot import home, scope
+from live_memory.core import claude_settings
 from live_memory.repo.listing import ignore_lines, ignore_spec, is_matched
 
 IGNORE_FILE = ".livememoryignore"
@@ -35,9 +36,15 @@ _IgnoreFiles = tuple[tuple[str, tuple[str, ...]], ...]
 
 
 class Guard:
-    def __init__(self, root: str, ignored: tuple[_IgnoreFiles, ...], denied: tuple[str, ...]) -> None:
+    def __init__(
+        self, root: str, ignored: tuple[_IgnoreFiles, ...], denied: tuple[str, ...]
+    ) -> None:
         self._base = _posix(root).lstrip("/")
-        self._ignored = [tuple((folder, ignore_spec(lines)) for folder, lines in files) for files in ignored if files]
+        self._ignored = [
+            tuple((folder, ignore_spec(lines)) for folder, lines in files)
+            for files in ignored
+            if files
+        ]
         self._denied = ignore_spec(denied) if denied else None
         self._verdicts: dict[str, str] = {}
 
@@ -53,10 +60,16 @@ class Guard:
         name = lower.rpartition("/")[2]
         if "/.git/" in f"{lower}/":
             return "git internals"
-        if (_CREDENTIAL.fullmatch(name) and not _EXAMPLE.search(name)) or _CREDENTIAL_PLACE.search(lower):
+        if (_CREDENTIAL.fullmatch(name) and not _EXAMPLE.search(name)) or _CREDENTIAL_PLACE.search(
+            lower
+        ):
             return "credential file"
         # As in git, nothing below an excluded folder can be included again.
-        places = [path, *(path[: slash.end()] for slash in re.finditer("/", path))] if self._ignored else []
+        places = (
+            [path, *(path[: slash.end()] for slash in re.finditer("/", path))]
+            if self._ignored
+            else []
+        )
         if any(is_matched(place, rules) for rules in self._ignored for place in places):
             return IGNORE_FILE
         if self._denied and self._denied.match_file(_folded(f"{self._base}/{path}")):
@@ -72,12 +85,16 @@ def load_guard(root: str, project: str, paths: Iterable[str]) -> Guard:
             folders.add(f"{path}/")
     # Looked for on disk, since git may ignore them; and in the main checkout too, where they may be uncommitted.
     ignored = tuple(
-        tuple((f, lines) for f in sorted(folders) if (lines := ignore_lines(f"{tree}/{f}{IGNORE_FILE}")))
-        for tree in dict.fromkeys([root, home.main_worktree(root)])
+        tuple(
+            (f, lines)
+            for f in sorted(folders)
+            if (lines := ignore_lines(f"{tree}/{f}{IGNORE_FILE}"))
+        )
+        for tree in dict.fromkeys([root, scope.main_worktree(root)])
     )
     denied = [*_deny_patterns(root, project), *_outer_patterns(root, project)]
     data = os.path.realpath(home.data_dir())
-    if home.is_inside(data, root):
+    if scope.is_inside(data, root):
         denied.append(_below(data, "**"))
     return _guard(root, ignored, tuple(dict.fromkeys(map(_folded, denied))))
 
@@ -87,15 +104,19 @@ _guard = functools.lru_cache(maxsize=8)(Guard)
 
 def _outer_patterns(root: str, project: str) -> Iterator[str]:
     """A submodule that is asked directly still obeys the project's own ignore file."""
-    outer = home.checkout_root(project)
+    outer = scope.checkout_root(project)
     for line in ignore_lines(os.path.join(outer, IGNORE_FILE)) if outer != root else ():
         if (pattern := line.strip()) and pattern[0] not in "#!":
-            yield _below(outer, pattern.lstrip("/") if "/" in pattern.rstrip("/") else f"**/{pattern}")
+            yield _below(
+                outer, pattern.lstrip("/") if "/" in pattern.rstrip("/") else f"**/{pattern}"
+            )
 
 
 def _deny_patterns(root: str, project: str) -> Iterator[str]:
     """`Read(…)` deny and ask rules as patterns over absolute paths. Where a rule has two readings, both apply."""
-    projects = list(dict.fromkeys([home.main_worktree(root), home.checkout_root(project), root, project]))
+    projects = list(
+        dict.fromkeys([scope.main_worktree(root), scope.checkout_root(project), root, project])
+    )
     for file in claude_settings.settings_files(*projects):
         permissions = file.section("permissions")
         rules = [rule for kind in ("deny", "ask") for rule in _as_list(permissions.get(kind))]
@@ -131,7 +152,9 @@ def _anchored(base: str, pattern: str) -> Iterator[str]:
 
 
 def _below(folder: str, pattern: str) -> str:
-    return (re.sub(r"([*?\[\]\\])", r"\\\1", _posix(folder)).rstrip("/") + "/" + pattern).rstrip("/")
+    return (re.sub(r"([*?\[\]\\])", r"\\\1", _posix(folder)).rstrip("/") + "/" + pattern).rstrip(
+        "/"
+    )
 
 
 def _folded(text: str) -> str:

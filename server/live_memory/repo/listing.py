@@ -8,8 +8,9 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from live_memory import home, threads
-from live_memory.home import Problem
+from live_memory.boot import scope
+from live_memory.boot.home import Problem
+from live_memory.core import threads
 from live_memory.repo.git import GitError, NoGit, git
 from live_memory.repo.text import Unreadable, decode
 
@@ -40,7 +41,9 @@ def list_paths(root: str) -> Iterator[str]:
 def list_ignored(root: str) -> list[str]:
     """Ignored files and folders; a folder stands for all that it holds."""
     try:
-        return git(root, "ls-files", "-z", "-oi", "--exclude-standard", "--directory").split("\0")[:-1]
+        return git(root, "ls-files", "-z", "-oi", "--exclude-standard", "--directory").split("\0")[
+            :-1
+        ]
     except GitError:
         return [path for path, ignored in _walk(root) if ignored]
 
@@ -52,7 +55,9 @@ def ignore_lines(path: str) -> tuple[str, ...]:
     try:
         return tuple(decode(Path(path).read_bytes()).split("\n"))
     except (OSError, Unreadable) as error:
-        raise Problem(f"Cannot read the ignore file {path}: {error}. Correct it or remove it.") from None
+        raise Problem(
+            f"Cannot read the ignore file {path}: {error}. Correct it or remove it."
+        ) from None
 
 
 def ignore_spec(lines: tuple[str, ...]) -> GitIgnoreSpec:
@@ -68,14 +73,23 @@ def ignore_spec(lines: tuple[str, ...]) -> GitIgnoreSpec:
 def is_matched(path: str, rules: Rules) -> bool:
     """The deepest file with an opinion decides."""
     for folder, spec in reversed(rules):
-        if path.startswith(folder) and (verdict := spec.check_file(path[len(folder) :]).include) is not None:
+        if (
+            path.startswith(folder)
+            and (verdict := spec.check_file(path[len(folder) :]).include) is not None
+        ):
             return verdict
     return False
 
 
 def _walk(root: str) -> Iterator[tuple[str, bool]]:
-    personal = os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git", "ignore")
-    general = (*_BUILD_FOLDERS.split(), *ignore_lines(personal), *ignore_lines(f"{root}/.git/info/exclude"))
+    personal = os.path.join(
+        os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git", "ignore"
+    )
+    general = (
+        *_BUILD_FOLDERS.split(),
+        *ignore_lines(personal),
+        *ignore_lines(f"{root}/.git/info/exclude"),
+    )
     pending: list[tuple[str, Rules]] = [("", (("", ignore_spec(general)),))]
     while pending:
         folder, rules = pending.pop()
@@ -91,6 +105,9 @@ def _walk(root: str) -> Iterator[tuple[str, bool]]:
                     yield f"{path}/", True
                 elif os.path.exists(os.path.join(entry.path, ".git")):
                     # A folder of repositories: each is listed like a submodule, but a worktree is a second copy.
-                    yield (path if home.main_worktree(entry.path) == entry.path else f"{path}/"), False
+                    yield (
+                        (path if scope.main_worktree(entry.path) == entry.path else f"{path}/"),
+                        False,
+                    )
                 else:
                     pending.append((f"{path}/", rules))

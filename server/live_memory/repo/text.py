@@ -63,7 +63,10 @@ def _encoding(data: bytes) -> str:
             return name
     head = data[:8000]
     if b"\0" in head:
-        for name, high, low in (("utf-16-le", head[1::2], head[::2]), ("utf-16-be", head[::2], head[1::2])):
+        for name, high, low in (
+            ("utf-16-le", head[1::2], head[::2]),
+            ("utf-16-be", head[::2], head[1::2]),
+        ):
             if high.count(0) > len(high) / 2 and low.count(0) <= len(low) / 50:
                 return name
         raise Unreadable("binary")
@@ -71,14 +74,18 @@ def _encoding(data: bytes) -> str:
         return "ascii"
     as_utf8 = data.decode("utf-8", "replace")
     damaged = as_utf8.count("\ufffd")
-    if damaged * 10 <= len(as_utf8) - len(as_utf8.encode("ascii", "ignore")):  # UTF-8, perhaps with a stray byte
+    if damaged * 10 <= len(as_utf8) - len(
+        as_utf8.encode("ascii", "ignore")
+    ):  # UTF-8, perhaps with a stray byte
         return "utf-8"
     if len(re.findall(rb"[\x01-\x08\x0e-\x1a]", head)) > len(head) / 50:
         raise Unreadable("binary")
     if declared := _DECLARED.search(b"\n".join(head.split(b"\n")[:2])):
         name = declared[1].decode()
         with contextlib.suppress(LookupError, ValueError):
-            if codecs.lookup(name).name.startswith(("iso", "cp", "gb", "big5", "euc", "shift", "koi", "mac", "tis")):
+            if codecs.lookup(name).name.startswith(
+                ("iso", "cp", "gb", "big5", "euc", "shift", "koi", "mac", "tis")
+            ):
                 data.decode(name)
                 return name
     return _guess(b"\n".join(line for line in data.split(b"\n") if not line.isascii())[:20_000])
@@ -99,8 +106,14 @@ def _guess(sample: bytes) -> str:
         return "cp1252"
     from charset_normalizer import from_bytes
 
-    usual = ["cp1252", "cp1250"] if scattered else ["cp1251", "koi8_r", "cp1253", "cp1255", "cp1256", "cp874"]
-    best = from_bytes(sample, cp_isolation=usual + [name for name, _ in _CODE_PAGES if not scattered]).best()
+    usual = (
+        ["cp1252", "cp1250"]
+        if scattered
+        else ["cp1251", "koi8_r", "cp1253", "cp1255", "cp1256", "cp874"]
+    )
+    best = from_bytes(
+        sample, cp_isolation=usual + [name for name, _ in _CODE_PAGES if not scattered]
+    ).best()
     return best.encoding if best else "cp1252"
 
 

@@ -11,9 +11,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from live_memory import __version__, home, settings, threads, tool
-from live_memory.database import REBUILT_KEPT_S
-from live_memory.launcher.processes import SOURCE_DIR
+from live_memory import __version__
+from live_memory.boot import home, tool
+from live_memory.boot.processes import SOURCE_DIR
+from live_memory.core import settings, threads
+from live_memory.core.database import REBUILT_KEPT_S
 from live_memory.memory import budget, traffic, window
 from live_memory.memory.state import State
 from live_memory.models import choose, meter
@@ -35,7 +37,9 @@ class Spend(BaseModel):
     priced_cost_usd: float
     notional_cost_usd: float  # the part that a subscription covered
     unpriced_calls: int
-    unreported_calls: int  # they ended before the provider gave their usage, and are in no other figure
+    unreported_calls: (
+        int  # they ended before the provider gave their usage, and are in no other figure
+    )
 
 
 class ProviderUsage(Spend):
@@ -90,7 +94,9 @@ def report(state: State, recent: bool = False) -> Report:
     sizes = budget.plan(store, state.settings, route)
     counts = Counter(store.counters())
     asks = store.rows("SELECT at, seconds, cited != '[]', reread FROM asks")
-    days = Counter((datetime.date.today() - datetime.date.fromtimestamp(at)).days for at, *_ in asks)
+    days = Counter(
+        (datetime.date.today() - datetime.date.fromtimestamp(at)).days for at, *_ in asks
+    )
     learned = store.rows("SELECT path, at FROM learned")
     indexed = dict(state.index.rows("SELECT path, skipped FROM files"))
     skipped = _skipped(state, indexed, ignored.result())
@@ -100,7 +106,9 @@ def report(state: State, recent: bool = False) -> Report:
         model=route.model,
         payer=route.payer,
         questions=counts["questions"],
-        outcomes={name: counts[f"questions.{name}"] for name in ("answered", "partial", "evidence")},
+        outcomes={
+            name: counts[f"questions.{name}"] for name in ("answered", "partial", "evidence")
+        },
         median_latency_s=round(statistics.median(row[1] for row in asks), 2) if asks else None,
         questions_by_day=[days[ago] for ago in reversed(range(CHART_DAYS))],
         cited_answers=sum(row[2] for row in asks),
@@ -116,8 +124,15 @@ def report(state: State, recent: bool = False) -> Report:
         ledger=_ledger(state),
         compactions=counts["compactions"],
         compaction={
-            "steps": {s: {n: counts[f"compaction.{s}.{n}"] for n in ("firings", "tokens_removed")} for s in STEPS},
-            "triggers": {n.rpartition(".")[2]: v for n, v in counts.items() if n.startswith("compaction.trigger.")},
+            "steps": {
+                s: {n: counts[f"compaction.{s}.{n}"] for n in ("firings", "tokens_removed")}
+                for s in STEPS
+            },
+            "triggers": {
+                n.rpartition(".")[2]: v
+                for n, v in counts.items()
+                if n.startswith("compaction.trigger.")
+            },
             "summarizer_calls": counts["usage.compaction.calls"],
             "summarizer_failures": counts["compaction.failures"],
             "left_alone": store.get("compacted", {}).get("left", {}),
@@ -125,7 +140,9 @@ def report(state: State, recent: bool = False) -> Report:
         keep_warm={"mode": state.settings.keep_warm, "pings": counts["usage.keep_warm.calls"]},
         calls_today=meter.calls_today(store),
         daily_call_limit=state.settings.daily_call_limit,
-        plan=plan if (plan := store.get("plan")) and plan.get("resetsAt", float("inf")) > time.time() else None,
+        plan=plan
+        if (plan := store.get("plan")) and plan.get("resetsAt", float("inf")) > time.time()
+        else None,
         provider_usage=_provider_usage(counts),
         token_usage=_token_usage(state, counts, recent),
         last_hook_at=store.get("last_hook"),
@@ -139,26 +156,38 @@ def problems(state: State, route: Route) -> list[str]:
     found = [meter.pause(store, route), meter.cap_notice(store, state.settings)]
     last = store.get("problem.answer", "")
     found += (
-        [f"The last question got no full answer. {last}"] if last and not any(last in text for text in found) else []
+        [f"The last question got no full answer. {last}"]
+        if last and not any(last in text for text in found)
+        else []
     )
     found += [store.get("problem.compaction", ""), store.get("problem.keep_warm", "")]
     if route.provider == "none" and state.settings.provider == "auto":
-        found.append("`claude` was not found, so replies are evidence only. Put it on PATH, or set a provider.")
+        found.append(
+            "`claude` was not found, so replies are evidence only. Put it on PATH, or set a provider."
+        )
     if choose.unused_key(state.settings):
-        found.append("The API key is not Anthropic's, so it is not used. Run /live-memory-config preset NAME.")
+        found.append(
+            "The API key is not Anthropic's, so it is not used. Run /live-memory-config preset NAME."
+        )
     for name, database in (("memory", store), ("index", state.index)):
         if (at := database.rebuilt_at()) and at > time.time() - REBUILT_KEPT_S:
             day = datetime.date.fromtimestamp(at)
-            found.append(f"The {name} store was damaged on {day}, set aside and rebuilt. It refills by itself.")
+            found.append(
+                f"The {name} store was damaged on {day}, set aside and rebuilt. It refills by itself."
+            )
     if store.get("cache_misses", 0) >= 3:  # in a row, each when a hit was due
-        found.append("Cache reads stay at zero, so answers cost more. Check any gateway, and update the plugin.")
+        found.append(
+            "Cache reads stay at zero, so answers cost more. Check any gateway, and update the plugin."
+        )
     return [settings.redact(text) for text in found if text]
 
 
 def _skipped(state: State, indexed: dict[str, str], ignored: list[str]) -> dict[str, list[str]]:
     checkout = state.checkout
     reasons = dict.fromkeys(ignored, "ignored") | checkout.skipped
-    reasons |= {path: reason for path, reason in indexed.items() if reason and path in checkout.files}
+    reasons |= {
+        path: reason for path, reason in indexed.items() if reason and path in checkout.files
+    }
     by_reason: dict[str, list[str]] = {}
     for path, reason in sorted(reasons.items()):
         by_reason.setdefault(reason, []).append(path.encode(errors="replace").decode())
@@ -166,7 +195,9 @@ def _skipped(state: State, indexed: dict[str, str], ignored: list[str]) -> dict[
 
 
 def _ledger(state: State) -> dict[str, int]:
-    notes = Counter(dict(state.store.rows("SELECT iif(stale, 'stale', kind), count(*) FROM notes GROUP BY 1")))
+    notes = Counter(
+        dict(state.store.rows("SELECT iif(stale, 'stale', kind), count(*) FROM notes GROUP BY 1"))
+    )
     return {"facts": notes["fact"], "answers": notes["answer"], "found_out_of_date": notes["stale"]}
 
 
@@ -176,7 +207,9 @@ def _provider_usage(counts: Counter[str]) -> ProviderUsage:
             return sum(counts[f"usage.{purpose}.{name}"] for purpose in purposes)
 
         unknown = total("unpriced_calls") or (total("unreported_calls") and not total("cost_usd"))
-        return {name: total(name) for name in ("calls", *_TOKENS, "unpriced_calls", "unreported_calls")} | {
+        return {
+            name: total(name) for name in ("calls", *_TOKENS, "unpriced_calls", "unreported_calls")
+        } | {
             "cost_usd": None if unknown else round(total("cost_usd"), 8),
             "priced_cost_usd": round(total("cost_usd"), 8),
             "notional_cost_usd": round(total("notional_usd"), 8),
@@ -186,17 +219,24 @@ def _provider_usage(counts: Counter[str]) -> ProviderUsage:
     prompt_tokens = whole["input_tokens"] + whole["cache_read_tokens"] + whole["cache_write_tokens"]
     return ProviderUsage(
         **whole,
-        cache_hit_rate=round(whole["cache_read_tokens"] / prompt_tokens, 3) if prompt_tokens else None,
+        cache_hit_rate=round(whole["cache_read_tokens"] / prompt_tokens, 3)
+        if prompt_tokens
+        else None,
         by_purpose={purpose: Spend(**spend(purpose)) for purpose in meter.PURPOSES},
     )
 
 
 def _token_usage(state: State, counts: Counter[str], recent: bool) -> dict[str, Any]:
     names = list(traffic.figures(0, 0, False))
-    by_tool = {op: {name: counts[f"traffic.{op}.{name}"] for name in names} for op in (traffic.ASK, traffic.NOTE)}
+    by_tool = {
+        op: {name: counts[f"traffic.{op}.{name}"] for name in names}
+        for op in (traffic.ASK, traffic.NOTE)
+    }
     skill = home.read_text(str(Path(SOURCE_DIR).parent / "skills" / "live-memory" / "SKILL.md"))
     fixed = {
-        "tool_description": json.dumps({key: tool.DEFINITION[key] for key in ("name", "description", "inputSchema")}),
+        "tool_description": json.dumps(
+            {key: tool.DEFINITION[key] for key in ("name", "description", "inputSchema")}
+        ),
         "skill_description": "".join(re.findall(r"(?m)^(?:name|description): (.*)", skill)),
         "skill_body_if_loaded": skill.rpartition("\n---\n")[2],
     }
@@ -205,9 +245,15 @@ def _token_usage(state: State, counts: Counter[str], recent: bool) -> dict[str, 
         "estimator": "ceil(serialized_payload_bytes / 4)",
         "total": {name: sum(figures[name] for figures in by_tool.values()) for name in names},
         "by_tool": by_tool,
-        "fixed_estimated_tokens": {name: traffic.tokens(len(text.encode())) for name, text in fixed.items()},
+        "fixed_estimated_tokens": {
+            name: traffic.tokens(len(text.encode())) for name, text in fixed.items()
+        },
     }
     if recent:
-        rows = state.store.rows("SELECT at, operation, request_bytes, response_bytes, error FROM traffic ORDER BY at")
-        usage["recent_tool_calls"] = [{"at": at, "tool": op, **traffic.figures(*sizes)} for at, op, *sizes in rows]
+        rows = state.store.rows(
+            "SELECT at, operation, request_bytes, response_bytes, error FROM traffic ORDER BY at"
+        )
+        usage["recent_tool_calls"] = [
+            {"at": at, "tool": op, **traffic.figures(*sizes)} for at, op, *sizes in rows
+        ]
     return usage

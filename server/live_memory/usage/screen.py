@@ -17,7 +17,9 @@ _LEVELS = "·▁▂▃▄▅▆▇█"
 def render(report: Report) -> str:
     groups = [_memory(report), _questions(report), _provider(report), _context(report.token_usage)]
     groups.append([("Problem", text) for text in report.problems])
-    paragraphs = ["\n".join(row(label, text) for label, text in group if text) for group in groups if group]
+    paragraphs = [
+        "\n".join(row(label, text) for label, text in group if text) for group in groups if group
+    ]
     return "\n\n".join([f"live-memory {report.version} · {report.workspace}", *paragraphs])
 
 
@@ -38,19 +40,27 @@ def _memory(report: Report) -> list[tuple[str, str]]:
     filled = min(_BAR, -(-_BAR * window.tokens // max(1, window.max_tokens)))
     files = [f"{report.learned_files:,} learned", f"{report.changed_files:,} changed since"]
     files.append(
-        f"{report.indexed_files:,} indexed" + f" ({report.unindexed_files:,} to go)" * bool(report.unindexed_files)
+        f"{report.indexed_files:,} indexed"
+        + f" ({report.unindexed_files:,} to go)" * bool(report.unindexed_files)
     )
     skipped = [
         f"{count:,} {reason}" + (f" ({report.skipped_examples[reason][0]})" if count == 1 else "")
         for reason, count in report.skipped_files.items()
     ]
     removed = [
-        f"{name} {step['firings']}× −{step['tokens_removed']:,}" for name, step in steps.items() if step["firings"]
+        f"{name} {step['firings']}× −{step['tokens_removed']:,}"
+        for name, step in steps.items()
+        if step["firings"]
     ]
     left = [f"{count} {why}" for why, count in report.compaction["left_alone"].items()]
     waiting = f"{report.waiting_files:,} more at the next question" if report.waiting_files else ""
     return [
-        ("Model", f"{report.model} through {report.provider}" if report.model else "none: replies are evidence only"),
+        (
+            "Model",
+            f"{report.model} through {report.provider}"
+            if report.model
+            else "none: replies are evidence only",
+        ),
         ("Paid by", report.payer if report.model else ""),
         (
             "Window",
@@ -59,10 +69,14 @@ def _memory(report: Report) -> list[tuple[str, str]]:
         ("Files", " · ".join(files)),
         ("", waiting and f"The window takes in {waiting}"),
         ("Skipped", " · ".join(skipped)),
-        ("Ledger", f"{_count(report.ledger['facts'], 'fact')} · {_count(report.ledger['answers'], 'past answer')}"),
+        (
+            "Ledger",
+            f"{_count(report.ledger['facts'], 'fact')} · {_count(report.ledger['answers'], 'past answer')}",
+        ),
         (
             "Compaction",
-            " · ".join([_count(report.compactions, "run"), *removed]) + " tokens (estimated)" * bool(removed),
+            " · ".join([_count(report.compactions, "run"), *removed])
+            + " tokens (estimated)" * bool(removed),
         ),
         ("", "Blocks left alone: " + "; ".join(left) if left else ""),
     ]
@@ -78,11 +92,14 @@ def _questions(report: Report) -> list[tuple[str, str]]:
         for key, name in (("partial",) * 2, ("evidence", "evidence only"))
         if report.outcomes[key]
     ]
-    reread = (
-        f"The agent read a cited file soon after {report.cited_file_reread} of {_count(report.cited_answers, 'answer')}"
-    )
+    reread = f"The agent read a cited file soon after {report.cited_file_reread} of {_count(report.cited_answers, 'answer')}"
     return [
-        ("Questions", " · ".join([f"{report.questions:,}", *short, f"median {report.median_latency_s or 0:.1f} s"])),
+        (
+            "Questions",
+            " · ".join(
+                [f"{report.questions:,}", *short, f"median {report.median_latency_s or 0:.1f} s"]
+            ),
+        ),
         (f"{CHART_DAYS} days", f"{chart} {report.questions_by_day[-1]} today"),
         ("Re-reads", reread if report.cited_answers else ""),
     ]
@@ -90,14 +107,25 @@ def _questions(report: Report) -> list[tuple[str, str]]:
 
 def _provider(report: Report) -> list[tuple[str, str]]:
     usage = report.provider_usage
-    warm = ("Keep-warm", f"{report.keep_warm['mode']} · {_count(report.keep_warm['pings'], 'ping')}")
+    warm = (
+        "Keep-warm",
+        f"{report.keep_warm['mode']} · {_count(report.keep_warm['pings'], 'ping')}",
+    )
     if not usage.calls:
         return [("Cost", "no model calls yet"), warm]
     notional = ""
     if usage.notional_cost_usd:
-        part = "" if usage.notional_cost_usd == usage.priced_cost_usd else f"{dollars(usage.notional_cost_usd)} of it "
+        part = (
+            ""
+            if usage.notional_cost_usd == usage.priced_cost_usd
+            else f"{dollars(usage.notional_cost_usd)} of it "
+        )
         notional = f", {part}notional (your subscription covers it)"
-    split = [f"{name.replace('_', '-')} {_price(spend)}" for name, spend in usage.by_purpose.items() if spend.calls]
+    split = [
+        f"{name.replace('_', '-')} {_price(spend)}"
+        for name, spend in usage.by_purpose.items()
+        if spend.calls
+    ]
     tokens = f"{usage.input_tokens:,} in · {usage.output_tokens:,} out · {usage.cache_read_tokens:,} cache read"
     return [
         ("Cost", _price(usage) + (" at list prices" if usage.cost_usd else "") + notional),
@@ -108,7 +136,12 @@ def _provider(report: Report) -> list[tuple[str, str]]:
             f"Not counted: {_count(usage.unreported_calls, 'call')} without reported usage"
             * bool(usage.unreported_calls),
         ),
-        ("Cache", f"{usage.cache_hit_rate:.0%} of prompt tokens were hits" if usage.cache_hit_rate is not None else ""),
+        (
+            "Cache",
+            f"{usage.cache_hit_rate:.0%} of prompt tokens were hits"
+            if usage.cache_hit_rate is not None
+            else "",
+        ),
         warm,
         ("Today", f"{report.calls_today:,} of {report.daily_call_limit:,} model calls"),
         ("Plan", _plan(report.plan) if report.plan else ""),
@@ -125,12 +158,18 @@ def _context(usage: dict[str, Any]) -> list[tuple[str, str]]:
     rows = [
         ("Context", "Added to the agent's context (an estimate, not billing):"),
         ("", " · ".join(added)),
-        ("", f"Fixed in each session: tool {fixed['tool_description']} · skill {fixed['skill_description']} tokens"),
+        (
+            "",
+            f"Fixed in each session: tool {fixed['tool_description']} · skill {fixed['skill_description']} tokens",
+        ),
     ]
     for call in usage.get("recent_tool_calls", [])[-10:]:
         when = time.strftime("%d %b %H:%M", time.localtime(call["at"]))
         rows.append(
-            ("Recent", f"{when} {call['tool']} {call['estimated_tokens']:,} tokens{' (error)' * call['errors']}")
+            (
+                "Recent",
+                f"{when} {call['tool']} {call['estimated_tokens']:,} tokens{' (error)' * call['errors']}",
+            )
         )
     return rows
 
@@ -143,8 +182,15 @@ def _price(spend: Spend) -> str:
 
 def _plan(plan: dict[str, Any]) -> str:
     used = {plan.get("rateLimitType", "plan"): plan.get("utilization")}
-    used |= {name: window.get("utilization") for name, window in (plan.get("unifiedWindows") or {}).items()}
-    parts = [f"{share:.0%} of the {name.replace('_', '-')} limit" for name, share in used.items() if share is not None]
+    used |= {
+        name: window.get("utilization")
+        for name, window in (plan.get("unifiedWindows") or {}).items()
+    }
+    parts = [
+        f"{share:.0%} of the {name.replace('_', '-')} limit"
+        for name, share in used.items()
+        if share is not None
+    ]
     return " · ".join(parts + ["using paid overage"] * bool(plan.get("isUsingOverage")))
 
 

@@ -1,0 +1,73 @@
+"""Picks the command and turns its failures into messages. Only that command's file is imported."""
+
+import argparse
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from live_memory import __version__
+from live_memory.adapters.cli import slash
+from live_memory.boot import scope
+from live_memory.boot.home import Problem
+from live_memory.core import settings
+
+COMMANDS = {
+    "ask": "answer a question",
+    "search": "rank the code for a query, with no model",
+    "index": "bring the index up to date",
+    "stats": "show what is known and what it costs",
+    "config": "show or change settings",
+    "key": "keep a key in the system keyring; set prompts for it",
+    "empty": "remove this checkout's memory",
+    "clean": "remove stores of vanished checkouts, and old environments",
+    "doctor": "check that everything works",
+    "serve": "serve the MCP tool on standard input",
+    "compare": "run your own tasks with and without the plugin",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        if self.prog.endswith(" key"):  # the stray word may be the key itself
+            raise Problem(f"{self.format_usage()}{settings.KEY_ADVICE}")
+        raise Problem(f"{self.format_usage()}{message}")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    words = list(sys.argv[1:] if argv is None else argv)
+
+    try:
+        scope.distrust_project_environment(scope.project_dir())
+        if words[:1] == ["slash"]:
+            words = slash.words(words[1], sys.stdin.read())
+        arguments = _parser(words).parse_args(words)
+        return int(arguments.run(arguments) or 0)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (Problem, OSError) as problem:
+        print(settings.redact(str(problem)), file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def _parser(words: Sequence[str]) -> argparse.ArgumentParser:
+    description = "Ask about the repository in the current folder."
+    parser = _Parser(prog="live-memory", description=description)
+    parser.add_argument("--version", action="version", version=f"live-memory {__version__}")
+
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if name in words[:1]:
+            module = importlib.import_module(f"live_memory.adapters.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser

@@ -1,0 +1,30 @@
+"""`live-memory serve`: serves the MCP tool."""
+
+import argparse
+import asyncio
+
+from live_memory.adapters import http_server, mcp_server
+from live_memory.boot.home import Problem
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--http", action="store_true", help="serve many clients on loopback")
+    parser.add_argument("--port", metavar="N", type=int, default=7711)
+    parser.add_argument(
+        "--allow",
+        metavar="FOLDER",
+        action="append",
+        default=[],
+        help="serve only checkouts in these",
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    if arguments.http:
+        http_server.serve(arguments.port, arguments.allow)
+    elif arguments.allow:
+        raise Problem(
+            "--allow goes with --http. On standard input, only the current project is served."
+        )
+    else:
+        asyncio.run(mcp_server.serve_stdio(leave_when_idle=False))

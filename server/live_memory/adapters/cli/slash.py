@@ -1,0 +1,33 @@
+"""Turns what was typed after a slash command into the words of a command line."""
+
+import shlex
+
+from live_memory.boot.home import Problem
+from live_memory.core import settings
+
+_CONFIG_ACTIONS = ("show", "set", "unset", "preset")
+
+
+def words(name: str, typed: str) -> list[str]:
+    """They are typed loosely: `all` for `--all`, `model X` for `set model X`, or a bare preset."""
+    try:
+        given = shlex.split(typed)
+    except ValueError as error:
+        raise Problem(f"Cannot read the arguments: {error}.") from None
+    if name == "config":
+        return [name, *_config_words(given, typed)]
+    return [name, *map(_as_flag, given)]
+
+
+def _as_flag(word: str) -> str:
+    return word if word.startswith("-") else f"--{word}"
+
+
+def _config_words(given: list[str], typed: str) -> list[str]:
+    if settings.redact(typed) != typed or "key" in given[:2]:
+        raise Problem(settings.KEY_ADVICE)
+    if not given or given[0] in _CONFIG_ACTIONS or given[0].startswith("-"):
+        return given
+    if given[0] in settings.PRESETS:
+        return ["preset", *given]
+    return ["set", *given]

@@ -1,0 +1,126 @@
+"""`serve --http`: one long-running process for many clients and checkouts, on loopback, behind a token."""
+
+import hmac
+import os
+import secrets
+import socket
+import sys
+from collections.abc import Sequence
+from urllib.parse import urlsplit
+
+import uvicorn
+from mcp.server.transport_security import TransportSecuritySettings
+from starlette.datastructures import Headers
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from live_memory import __version__
+from live_memory.adapters.mcp_server import Locate, Service
+from live_memory.boot import home, processes, scope, tool
+from live_memory.boot.home import Problem
+from live_memory.core import settings
+
+
+class Gate:
+    """Stands before every route. The SDK's own check covers only its own."""
+
+    def __init__(self, app: ASGIApp, token: str) -> None:
+        self._app = app
+        self._expected = f"bearer {token}".encode()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "lifespan" and (refusal := self._refusal(scope)):
+            status, text = refusal
+            headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
+            await JSONResponse({"error": text}, status, headers)(scope, receive, send)
+        else:
+            await self._app(scope, receive, send)
+
+    def _refusal(self, scope: Scope) -> tuple[int, str] | None:
+        headers = Headers(scope=scope)
+        # A web page can reach loopback, directly or by pointing its own name at it.
+        if not _is_local(f"http://{headers.get('host', '')}"):
+            return 421, "The Host header must name this machine's loopback address."
+        if not _is_local(headers.get("origin", "http://localhost")):
+            return 403, "Requests from other origins are refused."
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        if scope["path"] != "/health" and not hmac.compare_digest(
+            f"{scheme.lower()} {token}".encode(), self._expected
+        ):
+            return 401, "A valid bearer token is required."
+        return None
+
+
+def serve(port: int, allowed: Sequence[str]) -> None:
+    folders = [
+        scope.existing_folder(os.path.abspath(os.path.expanduser(folder))) for folder in allowed
+    ]
+    home.private_dir(home.data_dir())
+    if processes.lock(home.data_path("http.lock"), wait=False) is None:
+        raise Problem(
+            f"live-memory is already running at {home.read_text(home.data_path('http-url'))}. Stop that first."
+        )
+    configured = settings.load().http_token
+    token = configured or _generated_token()
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except (OSError, OverflowError) as error:
+        raise Problem(
+            f"Cannot listen on port {port}: {error}. Is one already running? Choose another --port."
+        ) from None
+    url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    home.write_private(home.data_path("http-url"), url)
+    app = Service(_locator(folders)).server.streamable_http_app(
+        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
+        custom_starlette_routes=[Route("/health", _health)],
+    )
+    where = "the http_token setting" if configured else home.data_path("http-token")
+    print(
+        f"live-memory serves {url}/mcp. The bearer token is in {where}.",
+        file=sys.stderr,
+        flush=True,
+    )
+    config = uvicorn.Config(Gate(app, token), log_level="warning", timeout_graceful_shutdown=2)
+    uvicorn.Server(config).run([listener])
+
+
+def _locator(folders: Sequence[str]) -> Locate:
+    def locate(cwd: str | None, project: str | None) -> tuple[str, str]:
+        if not cwd:
+            raise Problem(
+                "This server answers for many checkouts, so cwd is required. Give an absolute path."
+            )
+        project = scope.existing_folder(project or cwd)
+        root = scope.session_checkout(cwd, project)
+        if folders and not any(scope.is_inside(root, folder) for folder in folders):
+            raise Problem(
+                f"{root} is outside the folders that this server may serve. Restart it with --allow."
+            )
+        return root, project
+
+    return locate
+
+
+def _generated_token() -> str:
+    path = home.data_path("http-token")
+    if not home.read_text(path).strip():
+        home.write_private(path, secrets.token_urlsafe(32))
+    return home.read_text(path).strip()
+
+
+def _is_local(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return (
+            parts.scheme in ("http", "https")
+            and parts.hostname in tool.LOOPBACK_NAMES
+            and "@" not in parts.netloc
+        )
+    except ValueError:
+        return False
+
+
+async def _health(request: Request) -> JSONResponse:
+    return JSONResponse({"status": "ok", "version": __version__})

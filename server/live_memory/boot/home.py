@@ -1,0 +1,160 @@
+"""Where state lives, and how its small files are read and written.
+
+Every hook imports this, so it uses the standard library of Python 3.9 and avoids slow imports.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+# Set for the companion's own Claude Code, in which managed hooks would otherwise run us again.
+COMPANION_FLAG = "LIVE_MEMORY_COMPANION"
+OFF = ("0", "false", "no", "off", "n", "f")
+
+
+class Problem(Exception):
+    """A failure whose message names the cause and the fix, and is shown as it is."""
+
+
+class _JsonDefaults:
+    strict = True
+    object_hook = object_pairs_hook = None
+    parse_float = parse_constant = float
+    parse_int = int
+
+
+def parse_json(data: bytes) -> Any:
+    """`json.loads`. Importing `json` would double a hook's run time, so its C scanner is tried first."""
+    try:
+        from _json import make_scanner
+
+        text = data.decode().strip()
+        value, end = make_scanner(_JsonDefaults)(text, 0)  # type: ignore[arg-type]
+        if end == len(text):
+            return value
+    except Exception:
+        pass
+    import json
+
+    return json.loads(data)
+
+
+def read_object(path: str) -> dict[str, Any]:
+    """The JSON object in a settings file; empty when the file is missing or blank."""
+    if not os.path.isfile(path):
+        return {}
+    try:
+        with open(path, "rb") as file:
+            data = file.read()
+        value = parse_json(data) if data.strip(b" \t\r\n\0\xef\xbb\xbf\xff\xfe") else {}
+    except (OSError, ValueError, RecursionError) as error:
+        raise Problem(
+            f"Cannot read {path}: {error}. Correct the file (it must be JSON) or remove it."
+        ) from None
+    if not isinstance(value, dict):
+        raise Problem(
+            f"Cannot read {path}: it must hold one JSON object. Correct the file or remove it."
+        )
+    return value
+
+
+def data_dir() -> str:
+    chosen = os.path.expanduser(os.environ.get("LIVE_MEMORY_DATA_DIR", ""))
+    if chosen:
+        if not os.path.isabs(chosen):
+            raise Problem(f"LIVE_MEMORY_DATA_DIR must be an absolute path, not {chosen!r}.")
+        return chosen
+    if sys.platform == "win32":
+        base = os.environ.get("LOCALAPPDATA") or os.path.expanduser("~/AppData/Local")
+    elif sys.platform == "darwin":
+        base = os.path.expanduser("~/Library/Application Support")
+    else:
+        base = os.environ.get("XDG_DATA_HOME", "")
+        base = base if os.path.isabs(base) else os.path.expanduser("~/.local/share")
+    return os.path.join(base, "live-memory")
+
+
+def data_path(*parts: str) -> str:
+    return os.path.join(data_dir(), *parts)
+
+
+def setting_name(text: str) -> str:
+    return text.strip().lower().replace("-", "_").removeprefix("live_memory_")
+
+
+def raw_setting(name: str) -> str:
+    """One setting, unvalidated, for code that cannot import `settings`."""
+    value = os.environ.get(f"LIVE_MEMORY_{name.upper()}")
+    if not value:
+        saved = {
+            setting_name(key): value for key, value in read_object(data_path("config.json")).items()
+        }
+        value = saved.get(name)
+    return "" if value is None else str(value).strip()
+
+
+def private_dir(path: str) -> str:
+    """Create a folder, and any missing parents, for this user alone."""
+    if not os.path.isdir(path):
+        if not os.path.exists(os.path.dirname(path)):
+            private_dir(os.path.dirname(path))
+        os.makedirs(path, 0o700, exist_ok=True)
+    return path
+
+
+def open_private(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_CREAT | getattr(os, "O_BINARY", 0), 0o600)
+
+
+def write_private(path: str, text: str) -> None:
+    """Replace a file atomically."""
+    draft = f"{path}.{os.urandom(4).hex()}.tmp"
+    try:
+        with open(open_private(draft, os.O_WRONLY), "wb") as file:
+            file.write(text.encode(errors="surrogateescape"))
+        os.replace(draft, path)
+    finally:
+        if os.path.exists(draft):
+            os.unlink(draft)
+
+
+def read_text(path: str) -> str:
+    """A small file of ours or of git's; empty when it cannot be read."""
+    try:
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                return file.read().decode(errors="surrogateescape")
+    except OSError:
+        pass
+    return ""
+
+
+def state_dir(root: str) -> str:
+    """The folder with what belongs to one checkout."""
+    return data_path("checkouts", folder_name(root))
+
+
+def folder_name(path: str) -> str:
+    """A readable name that stands for this path alone."""
+    try:
+        from _blake2 import blake2b  # hashlib would load OpenSSL
+    except ImportError:
+        from hashlib import blake2b
+    base = os.path.basename(path)[:40]
+    name = "".join(c if c.isascii() and c.isalnum() else "-" for c in base)
+    digest = blake2b(os.fsencode(path), digest_size=8).hexdigest()
+    return f"{name}-{digest}"
+
+
+def create_state_dir(root: str) -> str:
+    folder = state_dir(root)
+    label = os.path.join(folder, "checkout")
+    if not os.path.exists(label):
+        private_dir(folder)
+        write_private(label, root)
+    return folder

@@ -1,0 +1,1 @@
+"""What every part needs: line ranges, settings, databases, threads and child processes."""
