@@ -37,7 +37,15 @@ def chunk(path: str, lines: Sequence[str]) -> list[Chunk]:
     if sum(map(len, lines)) > _MAX_PARSED_CHARS:
         return list(_pieces(lines, 1, len(lines), "", []))
     grammar = grammar_for(path)
-    found = definitions(grammar, lines) if grammar else []
+    return _cut(path, lines, definitions(grammar, lines) if grammar else [])
+
+
+def chunk_without_parser(path: str, lines: Sequence[str]) -> list[Chunk]:
+    """As `chunk`, but runs no native code: for a file that crashes or stalls its parser."""
+    return _cut(path, lines, [])
+
+
+def _cut(path: str, lines: Sequence[str], found: Sequence[Definition]) -> list[Chunk]:
     starts = [definition.start for definition in found]
     chunks: list[Chunk] = []
     for start, end, title in _sections(path, lines):

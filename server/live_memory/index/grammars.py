@@ -7,8 +7,10 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import TYPE_CHECKING
 
-from tree_sitter import Language
+if TYPE_CHECKING:
+    from tree_sitter import Language
 
 
 class Role(Enum):
@@ -33,12 +35,14 @@ class Grammar:
         None  # recognises text that would crash the grammar's scanner
     )
 
-    def language(self) -> Language:
+    def language(self) -> "Language":
         return _load(self.module, self.entry)
 
 
 @functools.cache
-def _load(module: str, entry: str) -> Language:
+def _load(module: str, entry: str) -> "Language":
+    from tree_sitter import Language
+
     return Language(getattr(importlib.import_module(module), entry)())
 
 

@@ -1,13 +1,17 @@
 """Finds the definitions in a source file, with tree-sitter."""
 
+from __future__ import annotations
+
 import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-
-from tree_sitter import Node, Parser
+from typing import TYPE_CHECKING
 
 from live_memory.index.grammars import Grammar, Role
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 
 @dataclass(frozen=True)
@@ -18,7 +22,7 @@ class Definition:
     symbol: str  # qualified by the types around it
     name: str  # "" if it defines nothing new, as a test's label or a Rust `impl`
     role: Role
-    members: tuple["Definition", ...] = ()
+    members: tuple[Definition, ...] = ()
 
     @property
     def is_value(self) -> bool:
@@ -70,6 +74,8 @@ class _Reader:
     deadline: float
 
     def read(self, owner: str, depth: int) -> list[Definition]:
+        from tree_sitter import Parser
+
         def more(offset: int, _point: object) -> bytes:
             return (
                 self.source[offset : offset + _READ_BYTES]
