@@ -63,7 +63,7 @@ def observe(event: dict[str, Any]) -> None:
         if scope.is_inside(full, root) and (kind == "changed" or os.path.isfile(full)):
             kept.append((kind, full[len(root) + 1 :].replace(os.sep, "/"), int(start), int(end)))
     if kept:
-        inbox.post(root, kept)
+        inbox.post(root, kept, event.get("session_id", ""))
 
 
 hook.run(observe)

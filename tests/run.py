@@ -1,4 +1,4 @@
-"""The test command: installs the pinned packages and the pinned Claude Code client into .cache/, then runs pytest.
+"""The test command: installs the pinned packages and Claude Code clients, then runs pytest.
 
 Needs only python3, git and npm. Arguments go to pytest; --install-only stops before it.
 """
@@ -13,54 +13,59 @@ ROOT = Path(__file__).resolve().parent.parent
 # Outside the checkout, because installing the plugin by path copies the whole folder.
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "live-memory-tests"
 CLIENT_VERSION = "2.1.358"
+# A client from before mods, on which the plugin must work all the same.
+OLD_CLIENT_VERSION = "2.1.280"
+OLD_CLAUDE = CACHE / "old-client" / "node_modules" / ".bin" / "claude"
 sys.path.insert(0, str(ROOT / "server"))
 
-from live_memory.boot import processes  # noqa: E402
+from live_memory.boot import home, processes  # noqa: E402
 from live_memory.boot.launcher import environment, install  # noqa: E402
 
 
 def install_packages():
-    folder, pins = CACHE / "venv", ROOT / "tests" / "requirements.txt"
+    folder = CACHE / "venv"
+    pins = ROOT / "tests" / "requirements.txt"
     installed = folder / "installed.txt"
     python = environment.python_in(str(folder))
-    if not (
-        installed.exists() and installed.read_text() == pins.read_text() and os.path.exists(python)
-    ):
-        print("Installing the Python packages...", flush=True)
-        os.environ["LIVE_MEMORY_DATA_DIR"] = str(CACHE)
-        install.Builder(processes.lock(str(CACHE / "lock"))).build(str(folder), str(pins))
-        del os.environ["LIVE_MEMORY_DATA_DIR"]
-        shutil.copy(pins, installed)
+    if os.path.exists(python) and home.read_text(str(installed)) == home.read_text(str(pins)):
+        return python
+
+    print("Installing the Python packages...", flush=True)
+    os.environ["LIVE_MEMORY_DATA_DIR"] = str(CACHE)
+    install.Builder(processes.lock(str(CACHE / "lock"))).build(str(folder), str(pins))
+    del os.environ["LIVE_MEMORY_DATA_DIR"]
+    shutil.copy(pins, installed)
     return python
 
 
-def install_client():
-    folder = CACHE / "client"
-    installed = folder / f"installed-{CLIENT_VERSION}"
-    if not installed.exists():
-        print("Installing Claude Code for the end-to-end tests...", flush=True)
-        npm = shutil.which("npm") or sys.exit(
-            "The tests need npm, to install the Claude Code client."
-        )
-        package = f"@anthropic-ai/claude-code@{CLIENT_VERSION}"
-        folder.mkdir(exist_ok=True)
-        subprocess.run([npm, "install", "--silent", "--prefix", str(folder), package], check=True)
-        # Newer versions of npm may hold back the step that puts the binary in place.
-        subprocess.run(
-            ["node", "install.cjs"],
-            cwd=folder / "node_modules/@anthropic-ai/claude-code",
-            check=True,
-        )
-        installed.touch()
+def install_client(folder, version):
+    installed = folder / "installed"
+    if home.read_text(str(installed)) == version:
+        return
+
+    print(f"Installing Claude Code {version} for the end-to-end tests...", flush=True)
+    npm = shutil.which("npm")
+    if not npm:
+        sys.exit("The tests need npm, to install the Claude Code client.")
+    folder.mkdir(exist_ok=True)
+    package = "@anthropic-ai/claude-code"
+    install_command = [npm, "install", "--silent", "--prefix", str(folder), f"{package}@{version}"]
+    subprocess.run(install_command, check=True)
+
+    # Newer versions of npm may hold back the step that puts the binary in place.
+    subprocess.run(["node", "install.cjs"], cwd=folder / "node_modules" / package, check=True)
+    installed.write_text(version)
+
+
+def main(arguments):
+    CACHE.mkdir(parents=True, exist_ok=True)
+    python = install_packages()
+    install_client(CACHE / "client", CLIENT_VERSION)
+    install_client(CACHE / "old-client", OLD_CLIENT_VERSION)
+    if arguments == ["--install-only"]:
+        return 0
+    return subprocess.call([python, "-m", "pytest", "-q", "-n", "auto", *arguments], cwd=ROOT)
 
 
 if __name__ == "__main__":
-    CACHE.mkdir(parents=True, exist_ok=True)
-    interpreter = install_packages()
-    install_client()
-    if sys.argv[1:] != ["--install-only"]:
-        sys.exit(
-            subprocess.call(
-                [interpreter, "-m", "pytest", "-q", "-n", "auto", *sys.argv[1:]], cwd=ROOT
-            )
-        )
+    sys.exit(main(sys.argv[1:]))

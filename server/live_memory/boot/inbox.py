@@ -1,30 +1,117 @@
-"""The file to which hooks append pointers, and from which the server takes them. It never holds file content.
+"""The file to which hooks append pointers, and from which the server takes them.
 
-A record is `time, kind, start, end, path`, tab-separated, between NUL bytes. Nobody takes a lock: a reader
-renames the file first, and a writer that sees that happen writes again. Standard library only, Python 3.9.
+It never holds file content. A record is `time, kind[:session], start, end, path`, tab-separated,
+between NUL bytes. Nobody takes a lock: a reader renames the file first, and a writer that sees
+that happen writes again. Every hook imports this, and `dataclasses` would double their run time.
 """
 
 from __future__ import annotations
 
 import os
+import sys
 import time
 
 from live_memory.boot import home
 
-# About 8,000 pointers. Past it, repeats and then the oldest are dropped.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+    from typing import Any
+
+# About 5,000 pointers. Past it, repeats and then the oldest are dropped.
 MAX_BYTES = 512 * 1024
-# The kinds that mean "the agent has seen these lines". An end of 0 is the end of the file.
+# The kinds that mean "the agent has seen these lines".
 SEEN = ("read", "grep", "edit")
-# Claude Code starts a process for each change to a watched file, so only the latest learned files are watched.
+# Claude Code starts a process for each change to a watched file, so only the latest are watched.
 MAX_WATCHED = 100
+# No file that we index has this many lines.
+MAX_LINE = 100_000_000
+
+_MAX_PATH_CHARS = 4096
+_MAX_NAME_CHARS = 100
+# A clock may be set back. A time further ahead would count as the latest for too long.
+_MAX_AHEAD_S = 24 * 3600
 
 
-def post(root: str, pointers: list[tuple[str, str, int, int]]) -> None:
-    """Append (kind, path, start, end) pointers for a checkout."""
-    folder = home.create_state_dir(root)
+class Pointer(tuple[str, str, int, int]):
+    """Lines of a file. An end of 0 is the file's end; with it, a start of -N is the last N lines.
+
+    A start and an end of 0 mean that the lines are not known.
+    """
+
+    __slots__ = ()
+
+    def __new__(cls, kind: str, path: str, start: int = 1, end: int = 0) -> Pointer:
+        return super().__new__(cls, (kind, path, start, end))
+
+    @property
+    def kind(self) -> str:
+        return self[0]
+
+    @property
+    def path(self) -> str:
+        return self[1]
+
+    @property
+    def start(self) -> int:
+        return self[2]
+
+    @property
+    def end(self) -> int:
+        return self[3]
+
+
+class Record:
+    """A pointer as the inbox holds it: with its time, and its session's id if that is known."""
+
+    __slots__ = ("at", "end", "kind", "path", "session", "start")
+
+    def __init__(
+        self, at: float, kind: str, path: str, start: int, end: int, session: str = ""
+    ) -> None:
+        self.at = at
+        self.kind = kind
+        self.path = path
+        self.start = start
+        self.end = end
+        self.session = session
+
+    def __lt__(self, other: Record) -> bool:
+        return self.at < other.at
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.at, self.kind, self.path, self.start, self.end))
+
+    def __getitem__(self, index: Any) -> Any:
+        return tuple(self)[index]
+
+    @property
+    def pointer(self) -> Pointer:
+        return Pointer(self.kind, self.path, self.start, self.end)
+
+
+class Records(list[Record]):
+    """The sound records of one file, and the number of others that it held."""
+
+    dropped = 0
+
+
+def post(root: str, pointers: Iterable[tuple[str, str, int, int]], session: str = "") -> None:
+    """Append pointers for a checkout, with paths relative to it. Unsound ones are passed over."""
+    if not _is_name(session):
+        session = ""
     now = time.time()
-    records = [_encode(now, *pointer) for pointer in pointers]
-    if _append(folder, records) > MAX_BYTES:
+
+    encoded = []
+    for kind, path, start, end in pointers:
+        record = Record(now, kind, path, start, end, session)
+        if _is_sound(record):
+            encoded.append(_encode(record))
+    if not encoded:
+        return
+
+    folder = home.create_state_dir(root)
+    if _append(folder, encoded) > MAX_BYTES:
         _shrink(folder)
 
 
@@ -34,15 +121,16 @@ def take(folder: str) -> list[str]:
     return [os.path.join(folder, name) for name in os.listdir(folder) if name.endswith(".taken")]
 
 
-def read(path: str) -> list[tuple[float, str, str, int, int]]:
-    """The (time, kind, path, start, end) records of one file, less any that a full disk tore."""
-    records = []
-    for record in home.read_text(path).split("\0"):
-        try:
-            at, kind, start, end, name = record.split("\t", 4)
-            records.append((float(at), kind, name, int(start), int(end)))
-        except ValueError:
+def read(path: str) -> Records:
+    records = Records()
+    for text in home.read_text(path).split("\0"):
+        if not text:
             continue
+        record = _decode(text)
+        if record is not None and _is_sound(record):
+            records.append(record)
+        else:
+            records.dropped += 1
     return records
 
 
@@ -54,11 +142,62 @@ def discard(paths: list[str]) -> None:
             pass
 
 
-def _encode(at: float, kind: str, path: str, start: int, end: int) -> bytes:
-    return os.fsencode(f"{at:.6f}\t{kind}\t{start}\t{end}\t{path}")
+def _is_sound(record: Record) -> bool:
+    return (
+        0 < record.at < time.time() + _MAX_AHEAD_S  # false for NaN too
+        and _is_name(record.kind)
+        and (not record.session or _is_name(record.session))
+        and _is_range(record.start, record.end)
+        and _is_relative_path(record.path)
+        and (record.path != "" or record.kind not in SEEN)
+    )
+
+
+def _is_name(text: object) -> bool:
+    if not isinstance(text, str) or len(text) > _MAX_NAME_CHARS:
+        return False
+    letters = text.replace("-", "").replace("_", "")
+    return letters.isascii() and letters.isalnum()
+
+
+def _is_range(start: int, end: int) -> bool:
+    if type(start) is not int or type(end) is not int:
+        return False
+    if end == 0:
+        return abs(start) <= MAX_LINE
+    return 0 <= start <= end <= MAX_LINE
+
+
+def _is_relative_path(path: str) -> bool:
+    try:
+        path.encode()
+    except UnicodeEncodeError:  # bytes that are not UTF-8, which SQLite refuses
+        return False
+    if len(path) > _MAX_PATH_CHARS or "\0" in path:
+        return False
+    if sys.platform == "win32" and (":" in path or "\\" in path):
+        return False
+    return not path.startswith("/") and ".." not in path.split("/")
+
+
+def _encode(record: Record) -> bytes:
+    label = f"{record.kind}:{record.session}".removesuffix(":")
+    return f"{record.at:.6f}\t{label}\t{record.start}\t{record.end}\t{record.path}".encode()
+
+
+def _decode(text: str) -> Record | None:
+    if len(text) > 2 * _MAX_PATH_CHARS:  # `int` takes quadratic time in Python 3.9
+        return None
+    try:
+        at, label, start, end, path = text.split("\t", 4)
+        kind, _, session = label.partition(":")
+        return Record(float(at), kind, path, int(start), int(end), session)
+    except ValueError:
+        return None
 
 
 def _append(folder: str, records: list[bytes]) -> int:
+    """Returns the size of the inbox."""
     path = os.path.join(folder, "inbox")
     for _ in range(5):
         descriptor = home.open_private(path, os.O_WRONLY | os.O_APPEND)
@@ -81,23 +220,31 @@ def _claim(folder: str) -> str:
     except FileNotFoundError:
         pass
     except PermissionError:
-        if (
-            os.name != "nt"
-        ):  # Windows cannot rename a file while a hook has it open; the next drain takes it
+        # Windows cannot rename a file while a hook has it open. The next drain takes it.
+        if sys.platform != "win32":
             raise
     return claimed
 
 
 def _shrink(folder: str) -> None:
     claimed = _claim(folder)
-    newest = sorted(read(claimed), reverse=True)
-    # The latest pointer of each file goes first, so that no file is forgotten while another keeps many.
-    latest = {record[2]: record for record in reversed(newest) if record[1] in SEEN}
-    kept: dict[tuple[object, ...], bytes] = {}
+    newest_first = sorted(read(claimed), reverse=True)
+
+    # Each file's latest pointer goes first, so that no file is forgotten while another keeps many.
+    latest: dict[str, Record] = {}
+    for record in newest_first:
+        if record.kind in SEEN:
+            latest.setdefault(record.path, record)
+
+    kept: dict[Pointer, bytes] = {}
     size = 0
-    for record in [*sorted(latest.values(), reverse=True), *newest]:
-        if record[1:] not in kept and size < MAX_BYTES * 3 // 4:
-            kept[record[1:]] = _encode(*record)
-            size += len(kept[record[1:]]) + 1
+    for record in [*latest.values(), *newest_first]:
+        if size >= MAX_BYTES * 3 // 4:
+            break
+        if record.pointer not in kept:
+            encoded = _encode(record)
+            kept[record.pointer] = encoded
+            size += len(encoded) + 1
+
     _append(folder, list(kept.values()))
     discard([claimed])
