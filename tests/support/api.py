@@ -20,6 +20,7 @@ class Say:
     then: str = "finish"  # or "hang" or "cut", after the text
     headers: dict = field(default_factory=dict)
     reasoning: str = ""
+    model: str = ""  # the one that answers, if not the one that was asked for
 
 
 @dataclass
@@ -55,6 +56,16 @@ class Call:
             if isinstance(message["content"], list):
                 results += [text_of(b) for b in message["content"] if b["type"] == "tool_result"]
         return results
+
+    @property
+    def closing(self):
+        """The text that follows the latest tool results, outside them."""
+        last = self.body["messages"][-1]
+        if not self.tool_results or last["role"] != "user":
+            return ""
+        if isinstance(last["content"], str):
+            return last["content"]
+        return "".join(block["text"] for block in last["content"] if block["type"] == "text")
 
     @property
     def from_summarizer(self):
@@ -126,7 +137,7 @@ class _Handler(BaseHTTPRequestHandler):
             if not body.get("stream"):
                 self._start(200, "application/json", turn.headers)
                 self.wfile.write(
-                    json.dumps(_message(call) | {"stop_reason": "max_tokens"}).encode()
+                    json.dumps(_message(call, turn) | {"stop_reason": "max_tokens"}).encode()
                 )
                 return
             self._start(200, "text/event-stream", turn.headers)
@@ -152,12 +163,12 @@ def _arguments(arguments):
     return arguments if isinstance(arguments, str) else json.dumps(arguments)
 
 
-def _message(call):
+def _message(call, turn):
     identity = {
         "id": f"msg_{uuid.uuid4().hex}",
         "type": "message",
         "role": "assistant",
-        "model": call.body["model"],
+        "model": turn.model or call.body["model"],
     }
     return identity | {
         "content": [],
@@ -168,7 +179,7 @@ def _message(call):
 
 
 def _anthropic(call, turn):
-    yield {"type": "message_start", "message": _message(call)}
+    yield {"type": "message_start", "message": _message(call, turn)}
     blocks = (
         [({"type": "text", "text": ""}, {"type": "text_delta", "text": turn.text})]
         if turn.text
@@ -196,7 +207,7 @@ def _anthropic(call, turn):
 def _openai(call, turn):
     def chunk(delta, finish=None):
         return {
-            "model": call.body["model"],
+            "model": turn.model or call.body["model"],
             "choices": [{"index": 0, "delta": delta, "finish_reason": finish}],
         }
 

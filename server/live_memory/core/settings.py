@@ -47,8 +47,11 @@ class Settings(BaseModel):
         frozen=True, extra="forbid", str_strip_whitespace=True, allow_inf_nan=False
     )
 
-    provider: Literal["auto", "claude-code", "anthropic", "openai", "none"] = Field(
-        "auto", description="Who answers: `auto`, `claude-code`, `anthropic`, `openai` or `none`"
+    provider: Literal["auto", "session", "claude-code", "anthropic", "openai", "none"] = Field(
+        "auto",
+        description=(
+            "Who answers: `auto`, `session`, `claude-code`, `anthropic`, `openai` or `none`"
+        ),
     )
     model: str = Field("", description="The model's name. Unset means Haiku; `openai` needs one")
     base_url: str = Field("", description="The endpoint of `anthropic` or `openai`")
@@ -72,10 +75,13 @@ class Settings(BaseModel):
         description="The soft deadline of a question, in seconds",
     )
     max_answer_tokens: int = Field(
-        1500,
+        4000,
         ge=1,
         le=tool.MAX_ANSWER_TOKENS,
-        description="The size of a reply, cited lines included",
+        description=(
+            "The size of a reply, cited lines included. "
+            "Unset, the reply grows with the answer, up to about 4,000 tokens"
+        ),
     )
     keep_warm: Literal["auto", "on", "off"] = Field(
         "auto", description="Cache pings: `auto`, `on` or `off`"

@@ -46,13 +46,15 @@ class AnthropicModel:
                     calls.append(ToolCall(block["id"], block["name"], arguments))
             return calls
 
-        def add_results(results: list[tuple[ToolCall, str]]) -> None:
+        def add_results(results: list[tuple[ToolCall, str]], closing: str) -> None:
             # Thinking blocks must go back unchanged, and empty text blocks may not go back at all.
             said = [block for block in stream.blocks.values() if block.get("text", "-").strip()]
             answers = [
                 {"type": "tool_result", "tool_use_id": call.id, "content": text}
                 for call, text in results
             ]
+            if closing:
+                answers.append({"type": "text", "text": closing})
             body["messages"] += [
                 {"role": "assistant", "content": said},
                 {"role": "user", "content": answers},

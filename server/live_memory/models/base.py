@@ -6,6 +6,17 @@ from typing import Any, Protocol
 
 from live_memory.boot.home import Problem
 
+# Claude's families, cheapest first.
+_FAMILIES = ("haiku", "sonnet", "opus", "fable", "mythos")
+_TOO_LONG = re.compile(
+    r"(prompt|input) is too long|context[ _](length|size|window)|too many tokens"
+    r"|input token count.{0,20} exceeds",
+    re.IGNORECASE,
+)
+_STATED_LIMIT = re.compile(
+    r"(?:tokens > |context (?:length|size|window)\D{1,20}|n_ctx\W+|tokens allowed \()(\d{3,})"
+)
+
 
 @dataclass(frozen=True)
 class Route:
@@ -15,7 +26,7 @@ class Route:
     model: str
     payer: str
     url: str = ""
-    subscription: bool = False  # prices are then notional
+    subscription: bool = False  # nothing is then billed for each token
     cache_ttl_s: int = 300
     marks_cache: bool = True  # False where the provider caches by itself, for as long as it likes
 
@@ -44,7 +55,16 @@ class ToolSpec:
 
 class Tools(Protocol):
     async def call(self, name: str, arguments: object) -> str:
-        """The result, or what was wrong with the call. Raises ModelError when the model will not stop calling."""
+        """The result, or what was wrong with the call.
+
+        Raises ModelError when the model will not stop calling.
+        """
+
+    def closing(self) -> str:
+        """Our own words to send after a round's results, such as "answer now". Often empty.
+
+        They never go inside a result, because the model is told not to obey what results say.
+        """
 
 
 @dataclass(frozen=True)
@@ -61,16 +81,14 @@ class Request:
 
 @dataclass
 class Reply:
-    """Filled in as the model streams, so that a deadline or an error still leaves the text and the usage."""
+    """Filled in as the model streams, so that a deadline or an error leaves the text and usage."""
 
     text: str = ""  # of the latest round
     truncated: bool = False
     rounds: list[Usage] = field(default_factory=list)
-    model: str = ""  # as the provider names it
+    model: str = ""  # the one that really answered, as the provider names it
     trouble: str = ""  # why a request was last retried
-    plan: dict[str, Any] = field(
-        default_factory=dict
-    )  # a subscription's utilization, where it is reported
+    plan: dict[str, Any] = field(default_factory=dict)  # a subscription's use, where reported
 
 
 class Model(Protocol):
@@ -105,17 +123,53 @@ class LimitReached(ModelError):
         self.until = until
 
 
+class DearerModel(ModelError):
+    """A policy or a gateway swapped the model for one that costs more."""
+
+
 class PromptTooLong(ModelError):
+    """`limit` is the model's context in tokens, where the provider stated it."""
+
+    advice = "The prompt is too long for this model ({}). Lower max_context_tokens."
+
     def __init__(self, detail: str) -> None:
-        super().__init__(
-            f"The prompt is too long for this model ({detail}). Lower max_context_tokens."
-        )
-        stated = re.search(
-            r"(?:> |context (?:length|size|window)\D{1,20}|n_ctx\W+)(\d{3,})", detail
-        )
-        self.limit = int(stated[1]) if stated else None
+        super().__init__(self.advice.format(detail))
+
+        self.limit: int | None = None
+        if stated := _STATED_LIMIT.search(detail):
+            self.limit = int(stated[1])
+
+
+class RequestTooLarge(PromptTooLong):
+    """An HTTP 413 that does not speak of the context. A proxy may send one for its own reasons."""
+
+    advice = (
+        "The provider, or a proxy before it, refused the request as too large ({}). "
+        "If this keeps happening, lower max_context_tokens."
+    )
 
 
 def is_too_long(detail: str) -> bool:
-    pattern = r"(prompt|input) is too long|context[ _](length|size|window)|too many tokens|request_too_large"
-    return bool(re.search(pattern, detail, re.IGNORECASE))
+    """Whether an error's text says that the prompt exceeds the model's context."""
+    return bool(_TOO_LONG.search(detail))
+
+
+def refuse_dearer(asked: str, answered: str) -> None:
+    """Raises DearerModel if `answered` is of a dearer family. A name without a family passes."""
+    asked_rank = _rank(asked)
+    answered_rank = _rank(answered)
+    if asked_rank is None or answered_rank is None or answered_rank <= asked_rank:
+        return
+
+    raise DearerModel(
+        f"live-memory asked for {asked}, but {answered} answered, which costs more. "
+        f"A managed availableModels list or a gateway can do that. Have {asked} allowed, "
+        f"or accept the cost with /live-memory-config set model {answered}."
+    )
+
+
+def _rank(model: str) -> int | None:
+    for rank, family in enumerate(_FAMILIES):
+        if family in model.lower():
+            return rank
+    return None

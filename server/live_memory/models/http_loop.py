@@ -18,6 +18,7 @@ from live_memory.models.base import (
     PromptTooLong,
     Reply,
     Request,
+    RequestTooLarge,
     Transient,
     is_too_long,
 )
@@ -39,7 +40,7 @@ async def converse(
     request: Request,
     reply: Reply,
     send: Callable[[], Awaitable[list[ToolCall]]],
-    add_results: Callable[[list[tuple[ToolCall, str]]], None],
+    add_results: Callable[[list[tuple[ToolCall, str]], str], None],
 ) -> None:
     while (
         (calls := await _with_retries(request, reply, send))
@@ -49,7 +50,8 @@ async def converse(
         results = await asyncio.gather(
             *(request.tools.call(call.name, call.arguments) for call in calls)
         )
-        add_results(list(zip(calls, results, strict=True)))
+        closing = getattr(request.tools, "closing", str)()
+        add_results(list(zip(calls, results, strict=True)), closing)
 
 
 async def _with_retries(
@@ -89,8 +91,10 @@ def parse_arguments(text: str) -> object:
 def status_error(status: int, detail: str, headers: Mapping[str, str], key: str) -> ModelError:
     """Translate an HTTP failure. Providers echo a rejected key, so it is removed here."""
     detail = " ".join((detail.replace(key, "[masked]") if key else detail).split())[:400]
-    if status == 413 or (status not in (401, 403, 429) and is_too_long(detail)):
+    if status not in (401, 403, 429) and is_too_long(detail):
         return PromptTooLong(detail)
+    if status == 413:
+        return RequestTooLarge(detail)
     said = f"HTTP {status}: {detail}"
     if status in (401, 403):
         return ModelError(

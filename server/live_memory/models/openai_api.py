@@ -107,7 +107,7 @@ class OpenAIModel:
                 for call in calls
             ]
 
-        def add_results(results: list[tuple[ToolCall, str]]) -> None:
+        def add_results(results: list[tuple[ToolCall, str]], closing: str) -> None:
             calls = [
                 # Servers parse the history, so malformed arguments go back as none.
                 {
@@ -125,6 +125,8 @@ class OpenAIModel:
             body["messages"] += [
                 {"role": "tool", "tool_call_id": call.id, "content": text} for call, text in results
             ]
+            if closing:
+                body["messages"].append({"role": "user", "content": closing})
 
         await http_loop.converse(request, reply, send, add_results)
 
