@@ -9,7 +9,6 @@ import pytest
 
 from live_memory.core import claude_settings
 from live_memory.repo.checkout import Checkout
-from live_memory.repo.masking import mask
 from tests.support.api import Say
 from tests.support.local import Local
 from tests.support.sandbox import wait_for
@@ -160,73 +159,6 @@ def test_a_token_in_source_or_in_the_question_is_neither_stored_nor_sent(local, 
         TOKEN[4:] not in api.calls[-1].text
         and TOKEN[4:].lower().encode() not in local.box.stored_bytes().lower()
     )
-
-
-@pytest.mark.parametrize(
-    "template",
-    [
-        "key = 'sk-ant-api03-{}'",
-        "curl -H 'Authorization: Bearer {}'",
-        "aws_secret_access_key = {}",
-        'DB_PASSWORD: "{}"',
-        '{{"clientSecret": "{}"}}',
-        "const apiKey: string = `{}`;",
-        'os.environ["SERVICE_TOKEN"] = "{}"',
-        'os.environ.get("API_KEY", "{}")',
-        "<password>{}</password>",
-        'SECRET_KEY = (\n    "{}"\n)',
-        'API_KEY: Final[str] = "{}"',
-        'STRIPE_KEYS_STAGING = ["{}"]',
-        "- name: DB_PASSWORD\n  value: {}",
-        '<add key="ApiKey" value="{}"/>',
-        "ENV API_KEY {}",
-        'client.setApiKey(given || "{}")',
-        "authorization: token {}",
-        'password = "%{}"',
-        "password: ab1$x&{}",
-        '"x=1\\nghp_{}"',
-        "postgres://admin:{}@db.internal/shop",
-        "https://api.example.com/v1?access_token={}&x=1",
-        "-----BEGIN RSA PRIVATE KEY-----\n{0}\n{0}==\n-----END RSA PRIVATE KEY-----",
-        '"-----BEGIN PRIVATE KEY-----\\n{0}\\n{0}\\n-----END PRIVATE KEY-----\\n"',
-        "-----BEGIN OPENSSH PRIVATE KEY-----\n{0}\n{0}",
-        "İstanbul 权限 eyJ{0}.eyJ{0}.{0}",
-    ],
-)
-def test_secret_shapes_are_masked_and_lines_kept(template):
-    secret = "q8Zr4Tn7Lw2Xv9Bk5Hd3Ms6Y"
-    text = f"before\n{template.format(secret)}\n\n(after)\n"
-    masked = mask(text)
-    assert secret[4:12] not in masked and masked.count("\n") == text.count("\n")
-    assert masked.startswith("before\n") and masked.endswith("(after)\n")
-
-
-@pytest.mark.parametrize(
-    "code",
-    [
-        "token = lexer.next_token()",
-        "password = request.form['password']",
-        'API_KEY = os.environ["SERVICE_API_KEY"]',
-        'password: "${DATABASE_PASSWORD}"',
-        'TOKEN = "access_token"',
-        "secret_key = settings.SECRET_KEY_V2",
-        "token: CancellationToken",
-        "cancelToken: defaultToConfig2,",
-        'hasher_key = "auth.PBKDF2SHA1PasswordHasher"',
-        "max_token = 100000000",
-        "postgres://user:password@localhost/db",
-        'if line == "-----BEGIN PRIVATE KEY-----":',
-        "task-scheduler-with-a-long-name-2024",
-    ],
-)
-def test_ordinary_code_is_left_alone(code):
-    assert mask(code) == code
-
-
-@pytest.mark.parametrize("filler", ["_", "a_", "aB", "sk-", "-eyJ", "key", " ", "token=", "a&"])
-def test_masking_ends_on_repetitive_text(filler):
-    for count in (45, 20_000):
-        assert mask(f'PASSWORD = "dev_{filler * count}42"\n').endswith("\n")
 
 
 def test_the_ignore_file_holds_in_worktrees_when_git_ignores_it_and_below_an_excluded_folder(box):

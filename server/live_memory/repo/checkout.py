@@ -15,6 +15,7 @@ from live_memory.boot.home import Problem
 from live_memory.repo import masking
 from live_memory.repo.guard import load_guard
 from live_memory.repo.listing import list_ignored, list_paths
+from live_memory.repo.reasons import LeftOut, Reason
 from live_memory.repo.text import Unreadable, to_text
 
 # Above the largest hand-maintained sources, and the SQLite amalgamation.
@@ -25,10 +26,14 @@ MAX_FILES = 200_000
 MAX_RESCANS = 5
 # Looking for moved files tries each name in each ignored folder, so both are bounded.
 MAX_TRACED = 50
-# Reasons that say nothing about privacy: what is known about such a file is out of date, not forbidden.
-MISSING = "no such file"
-TOO_LARGE = f"over {MAX_FILE_BYTES >> 20} MB"
-_HARMLESS = (TOO_LARGE, "not a regular file", "symbolic link")
+
+
+@dataclass(frozen=True)
+class Version:
+    """One state of a file: the hash of its bytes, and its size and times on disk."""
+
+    digest: str
+    stamp: str
 
 
 @dataclass(frozen=True)
@@ -50,10 +55,10 @@ class Checkout:
         self.root = root
         self.project = project
         self.files: dict[str, str] = {}  # the allowed paths, with their stamps
-        self.skipped: dict[str, str] = {}  # the others, with the reason
+        self.skipped: dict[str, Reason] = {}  # the others, with the reason
         self._sources: dict[str, Source] = {}
         self._rescans = 0
-        self._moved: dict[str, str] = {}  # apart from `skipped`, which a new listing replaces
+        self._moved: dict[str, Reason] = {}  # apart from `skipped`, which a new listing replaces
         self._scan()
 
     def resolve(self, name: str) -> str:
@@ -62,9 +67,9 @@ class Checkout:
             given = os.path.normpath(os.path.join(self.root, name))
             real = os.path.realpath(given)
         except ValueError:
-            raise Unreadable(MISSING) from None
+            raise Unreadable(Reason.MISSING) from None
         if not scope.is_inside(real, self.root):
-            raise Unreadable("outside the checkout")
+            raise Unreadable(Reason.OUTSIDE)
         if scope.is_inside(given, self.root) and (
             reason := self._guard.refusal(self._relative(given))
         ):
@@ -79,28 +84,50 @@ class Checkout:
             self._scan()
         return path in self.files
 
-    def refusal(self, path: str) -> str:
-        """Why the guard forbids a path, present or not; empty if it does not."""
+    def refusal(self, path: str) -> Reason | None:
+        """Why the guard forbids a path, present or not."""
         if self.allows(path):
-            return ""
-        reason = self._guard.refusal(path) or self.skipped.get(path) or self._moved.get(path, "")
+            return None
+        reason = self._guard.refusal(path) or self.skipped.get(path) or self._moved.get(path)
         if not reason and os.path.isfile(os.path.join(self.root, path)):
-            return "ignored"
-        return "" if reason in _HARMLESS else reason
+            return Reason.IGNORED
+        return reason if reason and reason.forbids else None
+
+    def left_out(self, name: str) -> LeftOut | None:
+        """For a path or a file's name in a question: the file that it means, if that is not read."""
+        path = name.removeprefix(f"{self.root}/").removeprefix("./")
+        if os.path.isfile(os.path.join(self.root, path)):
+            try:
+                self.read(self.resolve(path))
+            except Unreadable as error:
+                return LeftOut(path, error.reason)
+        return None
+
+    def version(self, path: str) -> Version:
+        """As `read` would find it, but without decoding or masking. Raises Unreadable."""
+        return self._load(path)[0]
 
     def read(self, path: str) -> Source:
         """Raises Unreadable with the reason."""
+        known = self._sources.get(path)
+        if known and known.stamp and known.stamp == self.stamp(path):
+            return known
+        version, data = self._load(path)
+        text = masking.mask(to_text(path, data))
+        lines = tuple(text.removesuffix("\n").split("\n")) if text else ()
+        if len(self._sources) >= 200:
+            self._sources.clear()
+        self._sources[path] = Source(path, lines, version.digest, version.stamp)
+        return self._sources[path]
+
+    def _load(self, path: str) -> tuple[Version, bytes]:
         if not self.allows(path):
-            raise Unreadable(self.refusal(path) or self.skipped.get(path, MISSING))
+            raise Unreadable(self.refusal(path) or self.skipped.get(path, Reason.MISSING))
         full = os.path.normpath(os.path.join(self.root, path))
         try:
-            known = self._sources.get(path)
-            if known and known.stamp == _stamp(os.lstat(full)):
-                return known
-            if (
-                os.path.realpath(full) != full
-            ):  # git lists tracked files even below a folder that became a link
-                raise Unreadable("symbolic link")
+            # Git lists tracked files even below a folder that became a link.
+            if os.path.realpath(full) != full:
+                raise Unreadable(Reason.LINK)
             flags = os.O_RDONLY | sum(
                 getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY")
             )
@@ -111,20 +138,10 @@ class Checkout:
                 stamp = _stamp(status) if _has_settled(status, time.time()) else ""
                 data = file.read(status.st_size + 1)
         except (FileNotFoundError, NotADirectoryError):
-            raise Unreadable(MISSING) from None
+            raise Unreadable(Reason.MISSING) from None
         except OSError as error:
-            raise Unreadable("cannot be opened") from error
-        digest = hashlib.blake2b(data, digest_size=12).hexdigest()
-        text = masking.mask(to_text(path, data))
-        source = Source(
-            path, tuple(text.removesuffix("\n").split("\n")) if text else (), digest, stamp
-        )
-        if (
-            len(self._sources) >= 200
-        ):  # more than one question touches, and a bound on memory while indexing
-            self._sources.clear()
-        self._sources[path] = source
-        return source
+            raise Unreadable(Reason.CANNOT_OPEN) from error
+        return Version(hashlib.blake2b(data, digest_size=12).hexdigest(), stamp), data
 
     def try_read(self, path: str) -> Source | None:
         try:
@@ -132,7 +149,7 @@ class Checkout:
         except Unreadable:
             return None
 
-    def trace(self, vanished: Mapping[str, str]) -> None:
+    def trace(self, vanished: Mapping[str, Version | str]) -> None:
         """Files that were moved into an ignored or refused place, given with their last stamps, count as refused."""
         if not vanished:
             return
@@ -148,9 +165,9 @@ class Checkout:
             with contextlib.suppress(OSError):
                 found.add(_identity(_stamp(os.lstat(f"{self.root}/{place}"))))
         self._moved = {
-            path: "moved out of reach"
-            for path, stamp in vanished.items()
-            if _identity(stamp) in found
+            path: Reason.MOVED
+            for path, last in vanished.items()
+            if _identity(last if isinstance(last, str) else last.stamp) in found
         }
 
     def stamp(self, path: str) -> str:
@@ -187,7 +204,7 @@ class Checkout:
     def _scan(self) -> None:
         self._listed_at = time.time()
         found: dict[str, str] = {}
-        skipped: dict[str, str] = {}
+        skipped: dict[str, Reason] = {}
         repositories = [""]
         while repositories:
             prefix = repositories.pop()
@@ -198,7 +215,7 @@ class Checkout:
                 except OSError:
                     continue
                 if name.endswith("/"):
-                    skipped[prefix + name] = "another repository"
+                    skipped[prefix + name] = Reason.OTHER_REPOSITORY
                 elif stat.S_ISDIR(status.st_mode):
                     if os.path.exists(f"{base}{name}/.git") and scope.is_inside(
                         os.path.realpath(base + name), base
@@ -215,7 +232,7 @@ class Checkout:
                 )
         self._guard = load_guard(self.root, self.project, found)
         for path in found:
-            if reason := self._guard.refusal(path) or ("" if path.isascii() else _bad_name(path)):
+            if reason := self._guard.refusal(path) or (None if path.isascii() else _bad_name(path)):
                 skipped[path] = reason
         self.files, self.skipped = (
             {path: stamp for path, stamp in found.items() if path not in skipped},
@@ -236,14 +253,14 @@ def _identity(stamp: str) -> tuple[str, ...]:
     return (*stamp.split()[:2], *stamp.split()[3:])
 
 
-def _bad_name(path: str) -> str:
-    return "" if path.encode(errors="replace").decode() == path else "name is not UTF-8"
+def _bad_name(path: str) -> Reason | None:
+    return None if path.encode(errors="replace").decode() == path else Reason.BAD_NAME
 
 
-def _unfit(status: os.stat_result) -> str:
+def _unfit(status: os.stat_result) -> Reason | None:
     if stat.S_ISREG(status.st_mode):
-        return TOO_LARGE if status.st_size > MAX_FILE_BYTES else ""
-    return "symbolic link" if stat.S_ISLNK(status.st_mode) else "not a regular file"
+        return Reason.TOO_LARGE if status.st_size > MAX_FILE_BYTES else None
+    return Reason.LINK if stat.S_ISLNK(status.st_mode) else Reason.NOT_REGULAR
 
 
 def _stamp(status: os.stat_result) -> str:

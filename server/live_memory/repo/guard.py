@@ -10,6 +10,7 @@ from pathlib import Path
 from live_memory.boot import home, scope
 from live_memory.core import claude_settings
 from live_memory.repo.listing import ignore_lines, ignore_spec, is_matched
+from live_memory.repo.reasons import Reason
 
 IGNORE_FILE = ".livememoryignore"
 
@@ -46,24 +47,22 @@ class Guard:
             if files
         ]
         self._denied = ignore_spec(denied) if denied else None
-        self._verdicts: dict[str, str] = {}
+        self._verdicts: dict[str, Reason | None] = {}
 
-    def refusal(self, path: str) -> str:
-        """Why a path inside the checkout is refused; empty if it is not."""
-        verdict = self._verdicts.get(path)
-        if verdict is None:
-            verdict = self._verdicts[path] = self._judge(path)
-        return verdict
+    def refusal(self, path: str) -> Reason | None:
+        if path not in self._verdicts:
+            self._verdicts[path] = self._judge(path)
+        return self._verdicts[path]
 
-    def _judge(self, path: str) -> str:
+    def _judge(self, path: str) -> Reason | None:
         lower = f"/{path.lower()}"
         name = lower.rpartition("/")[2]
         if "/.git/" in f"{lower}/":
-            return "git internals"
+            return Reason.GIT_INTERNALS
         if (_CREDENTIAL.fullmatch(name) and not _EXAMPLE.search(name)) or _CREDENTIAL_PLACE.search(
             lower
         ):
-            return "credential file"
+            return Reason.CREDENTIAL
         # As in git, nothing below an excluded folder can be included again.
         places = (
             [path, *(path[: slash.end()] for slash in re.finditer("/", path))]
@@ -71,10 +70,10 @@ class Guard:
             else []
         )
         if any(is_matched(place, rules) for rules in self._ignored for place in places):
-            return IGNORE_FILE
+            return Reason.IGNORE_FILE
         if self._denied and self._denied.match_file(_folded(f"{self._base}/{path}")):
-            return "denied in Claude Code's settings"
-        return ""
+            return Reason.DENIED
+        return None
 
 
 def load_guard(root: str, project: str, paths: Iterable[str]) -> Guard:

@@ -5,6 +5,8 @@ import contextlib
 import json
 import re
 
+from live_memory.repo.reasons import Reason
+
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -27,7 +29,9 @@ MINIFIED_LINE_CHARS = 1000
 
 
 class Unreadable(Exception):
-    """The message is the reason, as stats show it."""
+    def __init__(self, reason: Reason) -> None:
+        super().__init__(reason)
+        self.reason = reason
 
 
 def to_text(path: str, data: bytes) -> str:
@@ -35,7 +39,7 @@ def to_text(path: str, data: bytes) -> str:
     if path.endswith(".ipynb"):
         text = _notebook(text)
     if re.search(r"[.-]min\.(js|css|mjs)$|\.(js|css)\.map$", path) or _is_minified(text):
-        raise Unreadable("minified")
+        raise Unreadable(Reason.MINIFIED)
     return text
 
 
@@ -51,7 +55,7 @@ def decode(data: bytes) -> str:
     """Text whose every line ends in a bare line feed."""
     text = data.decode(_encoding(data), "replace")
     if "\0" in text[:8000]:
-        raise Unreadable("binary")
+        raise Unreadable(Reason.BINARY)
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     return text.replace("\0", "\ufffd")
@@ -69,7 +73,7 @@ def _encoding(data: bytes) -> str:
         ):
             if high.count(0) > len(high) / 2 and low.count(0) <= len(low) / 50:
                 return name
-        raise Unreadable("binary")
+        raise Unreadable(Reason.BINARY)
     if data.isascii():
         return "ascii"
     as_utf8 = data.decode("utf-8", "replace")
@@ -79,7 +83,7 @@ def _encoding(data: bytes) -> str:
     ):  # UTF-8, perhaps with a stray byte
         return "utf-8"
     if len(re.findall(rb"[\x01-\x08\x0e-\x1a]", head)) > len(head) / 50:
-        raise Unreadable("binary")
+        raise Unreadable(Reason.BINARY)
     if declared := _DECLARED.search(b"\n".join(head.split(b"\n")[:2])):
         name = declared[1].decode()
         with contextlib.suppress(LookupError, ValueError):
@@ -125,5 +129,5 @@ def _notebook(text: str) -> str:
             for number, cell in enumerate(json.loads(text)["cells"], 1)
         ]
     except (ValueError, KeyError, TypeError, RecursionError):
-        raise Unreadable("not a valid notebook") from None
+        raise Unreadable(Reason.BAD_NOTEBOOK) from None
     return decode("".join(parts).encode(errors="replace"))
