@@ -176,3 +176,8 @@ def scrub(db: sqlite3.Connection) -> None:
     """Rewrites the term tables, which otherwise keep the tokens of removed files beside a deletion mark."""
     for table in ("chunk_terms", "file_terms"):
         db.execute(f"INSERT INTO {table}({table}) VALUES ('optimize')")
+
+
+def in_checkout(column: str, shift: int = FILE_SHIFT) -> str:
+    """An SQL condition: the chunk (or, with no shift, the file) is this checkout's."""
+    return f"EXISTS (SELECT 1 FROM files WHERE files.id = {column} >> {shift})"
