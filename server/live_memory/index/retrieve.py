@@ -1,11 +1,12 @@
 """The one way in to search: a query goes in, and scored hits come out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from live_memory.index import overview, rank
 from live_memory.index.question import named_files
 from live_memory.index.rank import Hit
 from live_memory.index.store import Index
+from live_memory.index.vectors import VectorCoverage
 from live_memory.repo.checkout import Checkout
 
 
@@ -17,12 +18,16 @@ class Query:
     previous: str = ""  # the question before it, which a follow-up leans on
     within: str = ""  # the subfolder in which the session works, without a final slash
     trail: tuple[Hit, ...] = ()  # where similar questions ended, scored from 0 to 1
+    embedding_model: str = "off"  # the setting
 
 
 @dataclass(frozen=True)
 class Found:
     named: tuple[str, ...]  # the files that the question names
     hits: tuple[Hit, ...]  # best first
+    evidence_tokens: int = 8000  # what the breadth of the question calls for
+    vectors: VectorCoverage = field(default_factory=VectorCoverage)
+    uses_of: tuple[str, ...] = ()  # the bare names whose full list of uses is asked for
 
     @property
     def paths(self) -> list[str]:

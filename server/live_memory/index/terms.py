@@ -21,6 +21,8 @@ _ACCENT = re.compile("[\u0300-\u036f\u0591-\u05bd\u064b-\u065f]")
 _CYRILLIC = re.compile("[\u0400-\u04ff]+")
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+")
 _BREAK = re.compile("_|(?<=[a-zа-я])(?=[A-ZА-Я])")
+_PLUS_PLUS = re.compile(r"\+\+(?<=\b[Cc]\+\+)")
+_SHARP = re.compile(r"#(?<=\b[CcFf]#)(?![A-Za-z])")
 # bytes.translate and split are several times faster than a regular expression over a whole repository.
 _SEPARATORS = bytes(
     c if c > 127 or chr(c).isalnum() or c == ord("_") else ord(" ") for c in range(256)
@@ -33,6 +35,11 @@ _CYRILLIC_STEM = (
 
 
 def _words(text: str) -> list[bytes]:
+    # Without their signs, these languages would all be the word `c`.
+    if "++" in text:
+        text = _PLUS_PLUS.sub("pp ", text)
+    if "#" in text:
+        text = _SHARP.sub("sharp ", text)
     return text.encode(errors="replace").translate(_SEPARATORS).split()
 
 
@@ -97,7 +104,7 @@ def tokens(text: str) -> list[str]:
 
 
 # English function words. Code holds few of them, so BM25 would take them for rare and telling.
-_STOP_WORDS = """
+_FUNCTION_WORDS = """
     a about above across after again against also am an and any are as at be because been before being below between
     both but by can could did do does doing during each either for from had has have having he her here his how i if
     in into is it its itself just may me might more most much must my no nor not of on only onto or other our out over
@@ -105,7 +112,7 @@ _STOP_WORDS = """
     through throughout thus to too under until upon us versus very via vs was we were what when where whereas whether
     which while who whom whose why will with within without would you your
 """
-_STOP = frozenset(_STOP_WORDS.split())
+STOP_WORDS = frozenset(_FUNCTION_WORDS.split())
 _MAX_TERMS = 64  # a query costs time for each term, and a pasted traceback holds hundreds
 
 
@@ -120,7 +127,7 @@ def root(token: str) -> str:
 def keywords(question: str) -> list[str]:
     """The distinct tokens worth searching for. Function words count only when there is nothing else."""
     found = list(dict.fromkeys(tokens(question)))
-    return both_ends([token for token in found if token not in _STOP] or found, _MAX_TERMS)
+    return both_ends([token for token in found if token not in STOP_WORDS] or found, _MAX_TERMS)
 
 
 def pairs(question: str) -> list[tuple[str, str]]:
@@ -128,7 +135,7 @@ def pairs(question: str) -> list[tuple[str, str]]:
     found = (
         token for word in _words(question) for token in _tokens(word.decode(), asking=True)[:1]
     )
-    adjacent = (pair for pair in itertools.pairwise(found) if _STOP.isdisjoint(pair))
+    adjacent = (pair for pair in itertools.pairwise(found) if STOP_WORDS.isdisjoint(pair))
     return both_ends(list(dict.fromkeys(adjacent)), _MAX_TERMS // 4)
 
 

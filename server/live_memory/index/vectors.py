@@ -1,0 +1,226 @@
+"""One vector for each chunk worth finding by meaning: their background build, and their search."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import os
+import posixpath
+import re
+import sqlite3
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from live_memory.boot import processes
+from live_memory.core.database import Database
+from live_memory.index import embedder, model_files
+from live_memory.index.embedder import Embedder
+from live_memory.index.kinds import Kind
+from live_memory.index.model_files import Unavailable
+from live_memory.index.tables import FILE_SHIFT, chunk_ids
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+# A thousand lines cost about a second. So source is bounded only in a huge repository, and of
+# the rest, which words find well, the files nearest to the top are taken.
+_SOURCE_LINES = 2_000_000
+_OTHER_LINES = 30_000
+_LONGEST_SOURCE = 20_000  # lines; a longer file is data
+_LONGEST_OTHER = 1_500
+_FILES_AT_ONCE = 200  # bounds the memory of a search
+_SPREAD = 6  # standard deviations of a component that fit into its byte
+
+_CHOSEN = f"""
+    SELECT id, path, digest, place FROM (
+        SELECT id, path, digest, kind, row_number() OVER useful AS place,
+            sum(lines) OVER useful AS total
+        FROM files
+        WHERE lines AND kind != '{Kind.BULK}'
+            AND lines <= iif(kind = '{Kind.SOURCE}', {_LONGEST_SOURCE}, {_LONGEST_OTHER})
+        WINDOW useful AS (
+            PARTITION BY kind = '{Kind.SOURCE}'
+            ORDER BY kind != '{Kind.DOCS}', length(path) - length(replace(path, '/', '')), path
+        )
+    )
+    WHERE total <= iif(kind = '{Kind.SOURCE}', {_SOURCE_LINES}, {_OTHER_LINES})
+    ORDER BY kind != '{Kind.SOURCE}', place
+"""
+_IDENTIFIER = re.compile(r"\w{2,80}")
+_WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d{3,4}|[^\W\x00-\x7f]+")
+_PATH_WORDS = 8
+
+
+@dataclass(frozen=True)
+class VectorCoverage:
+    embedded: int = 0  # files
+    pending: int = 0
+
+    def __str__(self) -> str:
+        total = self.embedded + self.pending
+        return f"search by meaning covers {self.embedded:,} of {total:,} files"
+
+
+@dataclass(frozen=True)
+class Similar:
+    """The chunks that are nearest in meaning to one text."""
+
+    chunks: dict[int, float]  # their cosines, best first
+    files: frozenset[int]  # all that were compared
+
+
+@dataclass(frozen=True)
+class _File:
+    id: int
+    path: str
+    digest: str
+
+
+def coverage(sql: sqlite3.Connection, setting: str) -> VectorCoverage:
+    """All zero while there is no model."""
+    try:
+        identity = model_files.locate(setting).identity
+    except Unavailable:
+        return VectorCoverage()
+
+    embedded, pending = _plan(sql, identity)
+    return VectorCoverage(embedded, len(pending))
+
+
+def wanted(index: Database, setting: str) -> bool:
+    """Whether `build` has work to do, and nobody is at it."""
+    if setting == model_files.OFF or model_files.recent_failure(setting):
+        return False
+    with index.read() as sql:
+        if not (model_files.download_is_due(setting) or coverage(sql, setting).pending):
+            return False
+
+    lock = _lock(index)
+    if lock is None:
+        return False
+    os.close(lock)
+    return True
+
+
+def build(
+    index: Database, setting: str, advance: Callable[[int, int], object] = lambda done, total: None
+) -> bool:
+    """Embed what is missing, if a model can be had. False if another process is at it."""
+    if setting == model_files.OFF:
+        return True
+    lock = _lock(index)
+    if lock is None:
+        return False
+
+    try:
+        model_files.download_if_due(setting)
+        with contextlib.suppress(Unavailable):
+            _embed_pending(index, setting, advance)
+    finally:
+        os.close(lock)
+    return True
+
+
+def passage(path: str, symbol: str, text: str) -> str:
+    """A chunk as plain words, each name once. The model knows English, and reads only so much."""
+    place = _words([posixpath.splitext(path)[0]])[-_PATH_WORDS:]
+    body = _words(dict.fromkeys(_IDENTIFIER.findall(text)))
+    return f"{' '.join(place)}: {' '.join(_words([symbol]))}. {' '.join(body)}"
+
+
+def nearest(
+    sql: sqlite3.Connection, model: Embedder, texts: Sequence[str], limit: int
+) -> list[Similar]:
+    import numpy as np
+
+    asked = np.stack([model.embed(text) for text in texts]) / _scale(model)
+    cursor = sql.execute(
+        "SELECT file, data FROM files JOIN vectors ON file = id WHERE model = ?", (model.identity,)
+    )
+    files: set[int] = set()
+    ids = [np.zeros(0, np.int64)]
+    cosines = [np.zeros((0, len(texts)), np.float32)]
+    while fetched := cursor.fetchmany(_FILES_AT_ONCE):
+        rows = {file: data for file, data in fetched if len(data) % model.dimensions == 0}
+        files.update(rows)
+        ids.append(_chunk_numbers(rows, model.dimensions))
+        stored = np.frombuffer(b"".join(rows.values()), np.int8).reshape(-1, model.dimensions)
+        cosines.append(stored.astype(np.float32) @ asked.T)
+
+    all_ids = np.concatenate(ids)
+    found = []
+    for column in np.concatenate(cosines).T:
+        best = np.argsort(-column, kind="stable")[:limit]
+        chunks = dict(zip(all_ids[best].tolist(), column[best].tolist(), strict=True))
+        found.append(Similar(chunks, frozenset(files)))
+    return found
+
+
+def _chunk_numbers(rows: dict[int, bytes], dimensions: int) -> NDArray[np.int64]:
+    import numpy as np
+
+    counts = np.array([len(data) // dimensions for data in rows.values()], np.int64)
+    first_ids = np.array(list(rows), np.int64) << FILE_SHIFT
+    first_places = np.cumsum(counts) - counts
+    return np.repeat(first_ids - first_places, counts) + np.arange(counts.sum())
+
+
+def _lock(index: Database) -> int | None:
+    return processes.lock(f"{index.path}.vectors", wait=False)
+
+
+def _words(names: Iterable[str]) -> list[str]:
+    return [word.lower() for word in _WORD.findall(" ".join(names))]
+
+
+def _scale(model: Embedder) -> float:
+    return 127 / _SPREAD * math.sqrt(model.dimensions)
+
+
+def _plan(sql: sqlite3.Connection, identity: str) -> tuple[int, list[_File]]:
+    """How many of the chosen files have vectors, and the others, most useful first."""
+    done = {file for (file,) in sql.execute("SELECT file FROM vectors WHERE model = ?", [identity])}
+    chosen = sql.execute(_CHOSEN).fetchall()
+    pending = [_File(file, path, digest) for file, path, digest, _ in chosen if file not in done]
+    return len(chosen) - len(pending), pending
+
+
+def _embed_pending(index: Database, setting: str, advance: Callable[[int, int], object]) -> None:
+    with index.read() as sql:
+        _, pending = _plan(sql, model_files.locate(setting).identity)
+    if not pending:
+        return
+
+    try:
+        model = embedder.load(setting)
+    except Unavailable as error:
+        model_files.remember_failure(setting, str(error))
+        raise
+
+    for done, file in enumerate(pending, 1):
+        _embed_file(index, model, file)
+        advance(done, len(pending))
+
+
+def _embed_file(index: Database, model: Embedder, file: _File) -> None:
+    import numpy as np
+
+    is_current = "SELECT 1 FROM files WHERE id = ? AND path = ? AND digest = ?"
+    with index.read():
+        if not index.rows(is_current, file.id, file.path, file.digest):
+            return
+        query = "SELECT symbol, text FROM chunks WHERE id BETWEEN ? AND ? ORDER BY id"
+        chunks = index.rows(query, *chunk_ids(file.id))
+
+    data = bytearray()
+    for symbol, text in chunks:
+        scaled = model.embed(passage(file.path, symbol, text)) * _scale(model)
+        data += np.rint(scaled).clip(-127, 127).astype(np.int8).tobytes()
+
+    with index.write():
+        # It may have been changed or purged in the meantime.
+        if index.rows(is_current, file.id, file.path, file.digest):
+            row = (file.id, model.identity, bytes(data))
+            index.run("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", *row)
