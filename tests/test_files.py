@@ -8,9 +8,9 @@ import tracemalloc
 import pytest
 
 from live_memory.boot.home import Problem
+from live_memory.core.decoding import decode
 from live_memory.index import tables
 from live_memory.repo import checkout
-from live_memory.repo.text import decode
 from tests.support.local import Local
 
 

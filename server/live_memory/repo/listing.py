@@ -11,8 +11,9 @@ from pathspec import GitIgnoreSpec
 from live_memory.boot import scope
 from live_memory.boot.home import Problem
 from live_memory.core import threads
+from live_memory.core.decoding import NotText, decode
 from live_memory.repo.git import GitError, NoGit, git
-from live_memory.repo.text import Unreadable, decode
+
 
 _BUILD_FOLDERS = """
 .git .hg .svn node_modules/ bower_components/ __pycache__/ .venv/ venv/ site-packages/ .tox/ .nox/ .mypy_cache/
@@ -54,7 +55,7 @@ def ignore_lines(path: str) -> tuple[str, ...]:
         return ()
     try:
         return tuple(decode(Path(path).read_bytes()).split("\n"))
-    except (OSError, Unreadable) as error:
+    except (OSError, NotText) as error:
         raise Problem(
             f"Cannot read the ignore file {path}: {error}. Correct it or remove it."
         ) from None
