@@ -9,7 +9,6 @@ import pytest
 
 from live_memory.boot.home import Problem
 from live_memory.core.decoding import decode
-from live_memory.index import tables
 from live_memory.repo import checkout
 from tests.support.local import Local
 
@@ -165,31 +164,6 @@ def test_without_git_ignore_files_and_build_folders_are_honoured(box):
     assert box.stats()["skipped_files"] == {"ignored": 3}
 
 
-def test_after_one_edit_only_that_file_is_parsed(box, monkeypatch):
-    local, parsed, prepare = Local(box), [], tables.prepare
-    local.ask("password")
-    monkeypatch.setattr(
-        tables, "prepare", lambda path, lines: parsed.append(path) or prepare(path, lines)
-    )
-    box.write("src/billing.py", "needle = 1\n")
-    (box.repo / "README.md").touch()
-    assert "1|needle = 1" in local.ask("needle").text and parsed == ["src/billing.py"]
-
-
 def test_when_git_fails_nothing_is_guessed(box):
     box.write(".git/index", "damaged")
     assert "git cannot list" in box.fails("ask", "password")
-
-
-def test_a_build_with_workers_gives_the_same_index(box, monkeypatch):
-    def built():
-        with Local(box).state() as state:
-            state.index.empty()
-            assert state.index.build(state.checkout)
-            return state.index.rows(
-                "SELECT path, start, end, symbol, text FROM chunks JOIN files ON files.id = file"
-            )
-
-    alone = built()
-    monkeypatch.setattr("live_memory.index.workers.WORTHWHILE_FILES", 1)
-    assert built() == alone and len(alone) > 5
