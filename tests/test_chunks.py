@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from live_memory.core.span import Span
 from live_memory.index import syntax
-from live_memory.index.chunks import MAX_CHARS, MAX_LINES, Chunk, chunk
+from live_memory.index.chunks import Chunk, chunk
+from live_memory.index.windows import MAX_CHARS, MAX_LINES
 
 
 def cut(path: str, source: str | list[str]) -> list[Chunk]:
@@ -151,7 +152,11 @@ def test_python() -> None:
             "#define MAX 3\nint count(void);\nstatic char **split(char *s) {\n return 0;\n}",
             "MAX count split",
         ),
-        ("a.c", "typedef struct {\n int x;\n} point;\nstruct node {\n int y;\n};", "point node y"),
+        (
+            "a.c",
+            "typedef struct {\n int x;\n} point;\nstruct node {\n int y;\n};",
+            "point x node y",
+        ),
         (
             "a.go",
             "package a\nconst (\n A = 1\n B = 2\n)\ntype Cart struct {\n n int\n}",
@@ -299,7 +304,7 @@ def test_a_parse_that_runs_out_of_time_falls_back_to_windows(
     monkeypatch: pytest.MonkeyPatch,
 ) -> None:
     monkeypatch.setattr(syntax, "_PARSE_SECONDS", 0)
-    assert spans(cut("a.py", "def f():\n    pass")) == [(1, 2, "")]
+    assert spans(cut("a.py", "def f():\n    pass")) == [(1, 2, "f")]
 
 
 FRAGMENTS = sorted(

@@ -1,24 +1,31 @@
-"""Cuts a file into the blocks that are searched and shown: definitions, sections or runs of lines."""
+"""Cuts a file into the blocks that are searched and shown: definitions, sections, runs of lines."""
 
 import bisect
-import math
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from live_memory.core.span import Span
-from live_memory.index.grammars import Role, grammar_for
-from live_memory.index.headings import headings
-from live_memory.index.syntax import Definition, definitions
+from live_memory.index import patterns
+from live_memory.index.definitions import Definition, Role, Tag, nest
+from live_memory.index.grammars import grammar_for
+from live_memory.index.headings import sections
+from live_memory.index.kinds import is_dump
+from live_memory.index.prepare import UnparsableError
+from live_memory.index.windows import MAX_LINES, windows
 
-MAX_LINES = 50  # nine functions in ten fit whole
-MAX_CHARS = 4000  # about 1,000 tokens; only a chunk of a single line is ever longer
-_PIECE_LINES = 36  # what a longer run is cut to, which leaves room to look for a good place
 _SMALL_TYPE = 12  # lines; a type this short reads better whole than member by member
 _SMALL_VALUE = 5  # lines; shorter constants and fields stay with their neighbours
 _BARE_HEADER = 2  # lines: `class Name` and its brace or a blank line
-_MAX_PARSED_CHARS = (
-    1_000_000  # larger files are generated, and their syntax trees take tens of megabytes
-)
+_CLOSING_LINES = 5  # how far below a definition the brackets around it may close
+
+
+@dataclass(frozen=True, slots=True)
+class Defined:
+    name: str  # "" for a block that only holds code: a test case, or a Rust `impl`
+    symbol: str  # "QuerySet.filter"
+    span: Span  # with its comment; a class or a long function runs past the chunk that declares it
+    is_value: bool  # a constant or field, not a function or type
+    line: int  # where its name is declared
 
 
 @dataclass(frozen=True)
@@ -27,172 +34,132 @@ class Chunk:
     symbol: str  # "QuerySet.filter", a heading, or ""
     names: tuple[str, ...]  # the bare names that it defines
     whole: Span  # the function that it is a piece of, else its own lines
-    values: tuple[
-        str, ...
-    ] = ()  # those of `names` that are constants or fields, not functions or types
+    values: tuple[str, ...] = ()  # those of `names` that are constants or fields
+    definitions: tuple[Defined, ...] = ()  # all that are declared here, however small
 
 
 def chunk(path: str, lines: Sequence[str]) -> list[Chunk]:
     """Ordered chunks that do not overlap and cover every non-blank line."""
-    if sum(map(len, lines)) > _MAX_PARSED_CHARS:
-        return list(_pieces(lines, 1, len(lines), "", []))
-    grammar = grammar_for(path)
-    return _cut(path, lines, definitions(grammar, lines) if grammar else [])
+    grammar = grammar_for(path, lines)
+    if grammar is None or is_dump(path, lines):
+        return chunk_without_parser(path, lines)
+
+    from live_memory.index import syntax  # a process that only searches never loads tree-sitter
+
+    try:
+        parsed = syntax.parse(grammar, lines)
+    except UnparsableError:
+        return chunk_without_parser(path, lines)
+
+    tags = parsed.tags
+    if parsed.errors:
+        tags += _missed(patterns.tags(path, lines), tags, parsed.errors)
+    return _cut(path, lines, tags)
 
 
 def chunk_without_parser(path: str, lines: Sequence[str]) -> list[Chunk]:
     """As `chunk`, but runs no native code: for a file that crashes or stalls its parser."""
-    return _cut(path, lines, [])
+    if is_dump(path, lines):
+        spans = windows(lines, Span(1, len(lines)), anywhere=True)
+        return [Chunk(span, "", (), span) for span in spans]
+    return _cut(path, lines, patterns.tags(path, lines))
 
 
-def _cut(path: str, lines: Sequence[str], found: Sequence[Definition]) -> list[Chunk]:
-    starts = [definition.start for definition in found]
+def _missed(likely: list[Tag], parsed: list[Tag], errors: list[Span]) -> list[Tag]:
+    """The likely definitions that begin where the grammar gave up: in a dialect, or new syntax."""
+    unread: set[int] = set()
+    for error in errors:
+        unread.update(error.numbers)
+    unread -= {tag.line for tag in parsed}
+    return [tag for tag in likely if tag.line in unread]
+
+
+def _cut(path: str, lines: Sequence[str], tags: list[Tag]) -> list[Chunk]:
+    found = nest(tags)
+    declared = [definition.line for definition in found]
+
     chunks: list[Chunk] = []
-    for start, end, title in _sections(path, lines):
-        inside = found[bisect.bisect_left(starts, start) : bisect.bisect_right(starts, end)]
-        chunks += _region(lines, start, end, title, inside, [])
+    for section in sections(path, lines):
+        first = bisect.bisect_left(declared, section.span.start)
+        last = bisect.bisect_right(declared, section.span.end)
+        chunks += _Region(lines, section.span, section.title).cut(found[first:last], [])
     return chunks
 
 
-def _sections(path: str, lines: Sequence[str]) -> Iterator[tuple[int, int, str]]:
-    start, title = 1, ""
-    for line, heading in headings(path, lines):
-        # A heading with no text of its own stays with the section below it.
-        if line > start and not (title and _only_heading(lines[start - 1 : line - 1])):
-            yield start, line - 1, title
-            start = line
-        title = heading
-    yield start, len(lines), title
+@dataclass(frozen=True, slots=True)
+class _Region:
+    """A section of a file, or one definition."""
+
+    lines: Sequence[str]
+    span: Span
+    symbol: str
+    owner: Definition | None = None
+
+    def cut(self, members: Sequence[Definition], loose: list[Definition]) -> Iterator[Chunk]:
+        """Each member that can stand alone, and the text between them under the region's symbol.
+
+        `loose` holds the definitions that are declared in the text before the first member.
+        """
+        start = self.span.start
+        for member in members:
+            fits = start <= member.span.start and member.span.end <= self.span.end
+            if not fits or member.span.length < self._shortest(member):
+                loose += member.with_members()
+                continue
+
+            # A bare `class Name {` or a closing brace is no use alone, so it joins the member.
+            first = member.span.start
+            if self.owner and member is members[0] and first - start <= _BARE_HEADER:
+                first = start
+            elif first > start:
+                yield from self._pieces(Span(start, first - 1), loose)
+                loose = []
+
+            span = Span(first, self._after_closers(member.span.end))
+            yield from _Region(self.lines, span, member.symbol, member)._definition(member, loose)
+            start, loose = span.end + 1, []
+        yield from self._pieces(Span(start, self.span.end), loose)
+
+    def _definition(self, found: Definition, headers: list[Definition]) -> Iterator[Chunk]:
+        longest_whole = MAX_LINES
+        if found.role is Role.TYPE or found.role is Role.EXTENSION:
+            longest_whole = 0 if headers else _SMALL_TYPE
+
+        if self.span.length <= longest_whole:
+            return self._pieces(self.span, [*headers, *found.with_members()])
+        return self.cut(found.members, [*headers, found])
+
+    def _shortest(self, member: Definition) -> int:
+        if self.owner and self.owner.role is Role.FUNCTION:
+            return _SMALL_TYPE  # small helpers inside a function are part of its flow
+        return _SMALL_VALUE if member.is_value else 2
+
+    def _after_closers(self, last: int) -> int:
+        for number in range(last + 1, min(self.span.end, last + _CLOSING_LINES) + 1):
+            line = self.lines[number - 1]
+            if line.strip(" \t})];,") not in ("", "end"):
+                break
+            if line.strip():
+                last = number
+        return last
+
+    def _pieces(self, span: Span, loose: Sequence[Definition]) -> Iterator[Chunk]:
+        spans = list(windows(self.lines, span))
+        waiting = list(reversed(loose))
+        for piece in spans:
+            here = []
+            while waiting and (waiting[-1].line <= piece.end or piece is spans[-1]):
+                one = waiting.pop()
+                here.append(Defined(one.name, one.symbol, one.span, one.is_value, one.line))
+
+            whole = self.span if self.owner and self.owner.is_code else piece
+            yield _chunk(piece, self.symbol, whole, here)
 
 
-def _only_heading(lines: Sequence[str]) -> bool:
-    return sum(any(map(str.isalnum, line)) for line in lines) <= 1
-
-
-def _region(
-    lines: Sequence[str],
-    start: int,
-    end: int,
-    symbol: str,
-    members: Sequence[Definition],
-    own: Sequence[Definition],
-    whole: Span | None = None,
-) -> Iterator[Chunk]:
-    """Each member that can stand alone, and the text between them under the region's own symbol."""
-    loose = list(own)
-    # Small helpers inside a named function are part of its flow.
-    shortest = _SMALL_TYPE if whole and own[-1].name else 2
-    for index, member in enumerate(members):
-        length = member.end - member.start + 1
-        if (
-            member.start < start
-            or member.end > end
-            or length < max(shortest, _SMALL_VALUE * member.is_value)
-        ):
-            loose += _with_members(member)
-            continue
-        # A bare `class Name {` or a closing brace is no use alone, so it goes with the member beside it.
-        if own and index == 0 and member.start - start <= _BARE_HEADER:
-            member = replace(member, start=start)
-        else:
-            yield from _pieces(lines, start, member.start - 1, symbol, loose, whole)
-            loose = []
-        if (last := _after_closers(lines, member.end, end)) > member.end:
-            member = replace(member, end=last)
-        yield from _definition(lines, member, loose)
-        start, loose = member.end + 1, []
-    yield from _pieces(lines, start, end, symbol, loose, whole)
-
-
-def _after_closers(lines: Sequence[str], last: int, limit: int) -> int:
-    for number in range(last + 1, min(limit, last + _SMALL_VALUE) + 1):
-        if lines[number - 1].strip(" \t})];,") not in ("", "end"):
-            break
-        if lines[number - 1].strip():
-            last = number
-    return last
-
-
-def _with_members(definition: Definition) -> list[Definition]:
-    return [
-        definition,
-        *(inner for member in definition.members for inner in _with_members(member)),
-    ]
-
-
-def _definition(
-    lines: Sequence[str], found: Definition, headers: Sequence[Definition]
-) -> Iterator[Chunk]:
-    whole = Span(found.start, found.end) if found.role is Role.FUNCTION else None
-    if found.end - found.start < _SMALL_TYPE and not headers:
-        return _pieces(lines, found.start, found.end, found.symbol, _with_members(found), whole)
-    return _region(
-        lines, found.start, found.end, found.symbol, found.members, [*headers, found], whole
-    )
-
-
-def _pieces(
-    lines: Sequence[str],
-    start: int,
-    end: int,
-    symbol: str,
-    defined: Sequence[Definition],
-    whole: Span | None = None,
-) -> Iterator[Chunk]:
-    spans = list(_windows(lines, start, end))
-    waiting = list(reversed(defined))
-    for first, last in spans:
-        here = []
-        while waiting and (waiting[-1].line <= last or last == spans[-1][1]):
-            here.append(waiting.pop())
-        values = _names(definition for definition in here if definition.is_value)
-        yield Chunk(Span(first, last), symbol, _names(here), whole or Span(first, last), values)
-
-
-def _names(defined: Iterable[Definition]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(definition.name for definition in defined if definition.name))
-
-
-def _windows(lines: Sequence[str], start: int, end: int) -> Iterator[tuple[int, int]]:
-    """Spans within both limits, of similar length, without blank lines at either end."""
-    while end >= start and not lines[end - 1].strip():
-        end -= 1
-    while start <= end:
-        if not lines[start - 1].strip():
-            start += 1
-            continue
-        last = min(end, start + MAX_LINES - 1)
-        size = sum(map(len, lines[start - 1 : last])) + last - start
-        while size > MAX_CHARS and last > start:
-            size -= len(lines[last - 1]) + 1
-            last -= 1
-        if start < last < end:
-            last = _best_cut(lines, start, last, end)
-        following = last + 1
-        while not lines[last - 1].strip():
-            last -= 1
-        yield start, last
-        start = following
-
-
-def _best_cut(lines: Sequence[str], start: int, limit: int, end: int) -> int:
-    """The last line of a piece: before a paragraph or an outer statement, and near an even share of the rest."""
-    remaining = end - start + 1
-    # Only the last few pieces are evened out, so that an edit far below does not move this cut.
-    share = (
-        remaining // math.ceil(remaining / _PIECE_LINES)
-        if remaining < 3 * _PIECE_LINES
-        else _PIECE_LINES
-    )
-    ideal = min(start + share - 1, limit)
-    reach = (ideal - start) // 4
-
-    def cost(last: int) -> int:
-        following = lines[last].lstrip()
-        continues = not following or following.startswith(
-            (")", "]", "}", "else", "elif", "except", "end")
-        )
-        indent = len(lines[last]) - len(following)
-        return 100 * continues + 2 * indent + 12 * bool(lines[last - 1].strip()) + abs(last - ideal)
-
-    return min(range(ideal - reach, min(ideal + reach, limit) + 1), key=cost)
+def _chunk(span: Span, symbol: str, whole: Span, defined: Sequence[Defined]) -> Chunk:
+    only_a_value: dict[str, bool] = {}
+    for one in defined:
+        if one.name:
+            only_a_value[one.name] = one.is_value and only_a_value.get(one.name, True)
+    values = filter(only_a_value.get, only_a_value)
+    return Chunk(span, symbol, tuple(only_a_value), whole, tuple(values), tuple(defined))

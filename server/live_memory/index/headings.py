@@ -2,29 +2,64 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from live_memory.core.span import Span
 
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 _HASHES = re.compile(r" {0,3}#{1,6}[ \t]+(\S.*)")
+_CLOSING_HASHES = re.compile(r"\s#+$")
 _RULE = re.compile(r"([=\-~^\"'`#*+])\1{2,}\s*")
 _CELL = re.compile(r"# %% (cell \d+)")
 _MAX_TITLE = 120
 
 
-def headings(path: str, lines: Sequence[str]) -> list[tuple[int, str]]:
-    """The first line (1-based) and the title of each section; none for a file that is not a document."""
-    name = path.lower()
-    if name.endswith((".md", ".mdx", ".markdown")):
-        return list(_markdown(lines))
-    if name.endswith((".rst", ".txt")):
-        return list(_restructured(lines))
-    if name.endswith(".ipynb"):
-        return [
-            (number, cell[1]) for number, line in enumerate(lines, 1) if (cell := _CELL.match(line))
-        ]
-    return []
+@dataclass(frozen=True)
+class Section:
+    span: Span
+    title: str
 
 
-def _markdown(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
+@dataclass(frozen=True)
+class _Heading:
+    line: int
+    title: str
+
+
+def sections(path: str, lines: Sequence[str]) -> Iterator[Section]:
+    """They cover the file. One that is not a document is a single section with no title."""
+    start, title = 1, ""
+    for heading in _headings(path.lower(), lines):
+        above = Span(start, heading.line - 1)
+        # A heading with no text of its own stays with the section below it.
+        if heading.line > start and (not title or _has_text(above.of(lines))):
+            yield Section(above, title)
+            start = heading.line
+        title = heading.title
+    yield Section(Span(start, len(lines)), title)
+
+
+def _has_text(section: Sequence[str]) -> bool:
+    worded = [line for line in section if any(map(str.isalnum, line))]
+    return len(worded) > 1
+
+
+def _headings(path: str, lines: Sequence[str]) -> Iterator[_Heading]:
+    if path.endswith((".md", ".mdx", ".markdown")):
+        yield from _markdown(lines)
+    elif path.endswith((".rst", ".txt")):
+        yield from _restructured(lines)
+    elif path.endswith(".ipynb"):
+        yield from _cells(lines)
+
+
+def _cells(lines: Sequence[str]) -> Iterator[_Heading]:
+    for number, line in enumerate(lines, 1):
+        if cell := _CELL.match(line):
+            yield _Heading(number, cell[1])
+
+
+def _markdown(lines: Sequence[str]) -> Iterator[_Heading]:
     fence = ""
     for index, line in enumerate(lines):
         marker = _FENCE.match(line)
@@ -34,22 +69,22 @@ def _markdown(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
         elif marker and "`" not in line[marker.end() :]:
             fence = marker[1]
         elif heading := _HASHES.match(line):
-            yield index + 1, re.sub(r"\s#+$", "", heading[1][:_MAX_TITLE].rstrip()).rstrip()
-        elif (
-            line.startswith(("===", "---"))
-            and _underlines(lines, index)
-            and _blank(lines, index - 2)
-        ):
-            yield index, lines[index - 1].strip()
+            title = heading[1][:_MAX_TITLE].rstrip()
+            yield _Heading(index + 1, _CLOSING_HASHES.sub("", title).rstrip())
+        elif line[:1] in "=-" and _underlines(lines, index) and _blank(lines, index - 2):
+            yield _Heading(index, lines[index - 1].strip())
 
 
-def _restructured(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
+def _restructured(lines: Sequence[str]) -> Iterator[_Heading]:
     for index, line in enumerate(lines):
-        if _underlines(lines, index):
-            if _blank(lines, index - 2):
-                yield index, lines[index - 1].strip()
-            elif lines[index - 2] == line and _blank(lines, index - 3):
-                yield index - 1, lines[index - 1].strip()
+        if not _underlines(lines, index):
+            continue
+
+        title = lines[index - 1].strip()
+        if _blank(lines, index - 2):
+            yield _Heading(index, title)
+        elif lines[index - 2] == line and _blank(lines, index - 3):
+            yield _Heading(index - 1, title)
 
 
 def _blank(lines: Sequence[str], index: int) -> bool:

@@ -1,230 +1,240 @@
-"""Finds the definitions in a source file, with tree-sitter."""
+"""Tags the definitions in a source file, with tree-sitter. queries/README.md lists the captures."""
 
-from __future__ import annotations
-
+import functools
+import importlib
+import importlib.util
 import re
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from pathlib import Path
 
-from live_memory.index.grammars import Grammar, Role
+from tree_sitter import Language, Node, Parser, Query, QueryCursor, Range
 
-if TYPE_CHECKING:
-    from tree_sitter import Node
+from live_memory.core.span import Span
+from live_memory.index.definitions import Role, Tag
+from live_memory.index.grammars import Grammar
+from live_memory.index.prepare import UnparsableError
 
-
-@dataclass(frozen=True)
-class Definition:
-    start: int  # 1-based and inclusive, from its first comment or decorator
-    end: int
-    line: int  # where it is declared, below its comments
-    symbol: str  # qualified by the types around it
-    name: str  # "" if it defines nothing new, as a test's label or a Rust `impl`
-    role: Role
-    members: tuple[Definition, ...] = ()
-
-    @property
-    def is_value(self) -> bool:
-        return self.role is Role.VALUE
-
-
-_PARSE_SECONDS = (
-    2.0  # of CPU time: ten times what the largest file needs, unless error recovery goes quadratic
-)
+# Of CPU time: ten times what the largest file needs, unless error recovery goes quadratic.
+_PARSE_SECONDS = 2.0
 _READ_BYTES = 4096  # the parser can be stopped only when it asks for more text
-_MAX_DEPTH = (
-    24  # deeper than real code nests its definitions, and far from Python's recursion limit
-)
+_MAX_DEPTH = 60  # of the syntax tree; a query slows down with the square of the depth
+_MAX_MACROS = 8  # one inside the other
 _MAX_NAME = 120
-_LONG = 50  # lines; a longer construct will be cut up anyway, so look inside it for better places
+_LONG_DATA = 50  # lines; such an entry will be cut up anyway, and its key names the pieces
 
-_FUNCTION_VALUES = frozenset({"arrow_function", "function_expression", "generator_function"})
-_TYPE_ARGUMENTS = re.compile(r"<.*>|\[.*\]", re.DOTALL)
-_NAME = re.compile(r"[\w$#~][\w$.]*[?!=]?|operator\W+")
-_OVERLOAD = re.compile(r"@(\w+\.)?overload\b")
-_RECEIVERS = re.compile(r"^(?:module\.)?exports\.|^(?:this|self)\.|(?<=\.)prototype\.")
+_QUERIES = Path(__file__).parent / "queries"
+_ROLES = {
+    "definition.function": Role.FUNCTION,
+    "definition.method": Role.FUNCTION,
+    "definition.macro": Role.FUNCTION,
+    "definition.class": Role.TYPE,
+    "definition.interface": Role.TYPE,
+    "definition.module": Role.TYPE,
+    "definition.type": Role.TYPE,
+    "definition.enum": Role.TYPE,
+    "definition.object": Role.TYPE,
+    "definition.mixin": Role.TYPE,
+    "definition.constant": Role.VALUE,
+    "definition.variable": Role.VALUE,
+    "definition.field": Role.VALUE,
+    "definition.property": Role.VALUE,
+    "definition.member": Role.MEMBER,
+    "definition.data": Role.MEMBER,
+    "definition.label": Role.LABEL,
+    "definition.extension": Role.EXTENSION,
+}
+_WANTED = re.compile(rb"@(definition\.|doc\b|items\b|error\b)")
+# A shipped query ties comments to each definition, which is quadratic in a run of comments.
+_SHIPPED_DOC = re.compile(r"\(comment\)\* @doc\s+\.|^\s*\(#[\w-]+! @doc .*\)$", re.MULTILINE)
 
-
-def definitions(grammar: Grammar, lines: Sequence[str]) -> list[Definition]:
-    """The outermost definitions in order. Whatever the parser recovers from a broken file still counts."""
-    source = "\n".join(lines).encode(errors="replace") + b"\n"
-    if grammar.overflows and grammar.overflows(source):
-        return []
-    try:
-        return _Reader(grammar, source, 0, time.thread_time() + _PARSE_SECONDS).read("", 0)
-    except (
-        ImportError,
-        ValueError,
-        TimeoutError,
-    ):  # no usable grammar on this platform, or hostile input
-        return []
-
-
-def _last_row(node: Node) -> int:
-    row, column = node.end_point
-    return row if column else row - 1
+_TYPE_ARGUMENTS = re.compile(r"(?<=\w)(?:<.*>|\[.*\])", re.DOTALL)
+_RECEIVERS = re.compile(r"^(?:module\.)?exports\.|^(?:this|self|window)\.|(?<=\.)prototype\.")
+_QUOTES = re.compile(r"[\"'`]")
+_NAME = re.compile(r"(?:[\w$#~-]+\.)*(?:[\w$#~][\w$:-]*[?!=]?|operator ?[^\w\s]+)")
 
 
 @dataclass(frozen=True)
+class Parsed:
+    tags: list[Tag]
+    errors: list[Span]  # what the grammar could not read
+
+
+def parse(grammar: Grammar, lines: Sequence[str]) -> Parsed:
+    """Raises UnparsableError if the grammar is missing on this system, or the text is hostile."""
+    compiled = _compile(grammar)
+    if compiled is None:
+        raise UnparsableError
+
+    text = grammar.prepare("\n".join(lines))
+    reader = _Reader(compiled, text.encode(errors="replace") + b"\n")
+    reader.read()
+    return Parsed(reader.tags(), reader.errors)
+
+
+@dataclass(frozen=True)
+class _Compiled:
+    language: Language
+    query: Query
+
+
+@functools.cache
+def _compile(grammar: Grammar) -> _Compiled | None:
+    try:
+        package = importlib.import_module(f"tree_sitter_{grammar.name}")
+        language = Language(getattr(package, grammar.entry)())
+        source = _query_source(grammar)
+        query = Query(language, source)
+    except (ImportError, ValueError):  # no wheel here, or one that the query does not fit
+        return None
+
+    encoded = source.encode()
+    for index in range(query.pattern_count):
+        start, end = query.start_byte_for_pattern(index), query.end_byte_for_pattern(index)
+        if not _WANTED.search(encoded, start, end):  # it tags references
+            query.disable_pattern(index)
+    return _Compiled(language, query)
+
+
+def _query_source(grammar: Grammar) -> str:
+    parts = [_shipped_query(name) for name in (grammar.extends, grammar.name) if name]
+    for name in grammar.queries:
+        parts.append((_QUERIES / f"{name}.scm").read_text(encoding="utf-8"))
+    parts.append("(ERROR) @error")
+    return "\n".join(parts)
+
+
+def _shipped_query(name: str) -> str:
+    package = importlib.util.find_spec(f"tree_sitter_{name}")
+    if package is None or package.origin is None:
+        raise ImportError(name)
+
+    # The C# wheel keeps its queries beside the package, in a folder with a dash in its name.
+    installed = Path(package.origin).parent.parent
+    for folder in (name, name.replace("_", "-")):
+        path = installed / f"tree_sitter_{folder}" / "queries" / "tags.scm"
+        if path.is_file():
+            return _SHIPPED_DOC.sub("", path.read_text(encoding="utf-8"))
+    return ""
+
+
+@dataclass(frozen=True, slots=True)
+class _Match:
+    pattern: int
+    name: Node
+    captures: dict[str, list[Node]]
+
+
 class _Reader:
-    grammar: Grammar
-    source: bytes
-    first_row: int
-    deadline: float
+    def __init__(self, compiled: _Compiled, source: bytes) -> None:
+        self._compiled = compiled
+        self._source = source
+        self._deadline = time.thread_time() + _PARSE_SECONDS
+        self._matches: dict[int, _Match] = {}  # by the last byte of the name
+        self._docs: dict[int, int] = {}  # from the last line of a comment to its first
+        self.errors: list[Span] = []
 
-    def read(self, owner: str, depth: int) -> list[Definition]:
-        from tree_sitter import Parser
+    def read(self, within: Range | None = None, depth: int = 0) -> None:
+        parser = Parser(self._compiled.language)
+        if within:
+            parser.included_ranges = [within]
+        tree = parser.parse(self._more)
+        if time.thread_time() >= self._deadline:
+            raise UnparsableError
 
-        def more(offset: int, _point: object) -> bytes:
-            return (
-                self.source[offset : offset + _READ_BYTES]
-                if time.thread_time() < self.deadline
-                else b""
-            )
+        cursor = QueryCursor(self._compiled.query)
+        cursor.set_max_start_depth(_MAX_DEPTH)
+        for pattern, captures in cursor.matches(tree.root_node):
+            if "name" in captures:
+                self._add(pattern, captures)
+            elif "doc" in captures:
+                self._add_doc(captures["doc"])
+            elif "error" in captures:
+                self.errors.append(_span(captures["error"][0]))
+            elif "items" in captures and depth < _MAX_MACROS:
+                self.read(_between_brackets(captures["items"][0]), depth + 1)
 
-        tree = Parser(self.grammar.language()).parse(more)
-        if time.thread_time() >= self.deadline:
-            raise TimeoutError
-        return self._children(tree.root_node, owner, depth)
+    def tags(self) -> list[Tag]:
+        return list(filter(None, map(self._tag, self._matches.values())))
 
-    def _children(self, parent: Node, owner: str, depth: int) -> list[Definition]:
-        found: list[Definition] = []
-        prefix: tuple[int, int] | None = None  # rows of the comments and attributes just above
-        code_row = -1
-        for node in parent.named_children:
-            row = node.start_point[0]
-            top = prefix[0] if prefix and row <= prefix[1] + 1 else row
-            role = self.grammar.roles.get(node.type)
-            if role is Role.PREFIX:
-                prefix = (top, _last_row(node)) if row > code_row else None
-                continue
-            inner = self._node(node, role, owner, depth + 1) if depth < _MAX_DEPTH else []
-            if inner and top < row and inner[0].start == self.first_row + row + 1:
-                inner[0] = replace(inner[0], start=self.first_row + top + 1)
-            found += inner
-            prefix, code_row = None, _last_row(node)
-        return found
+    def _more(self, offset: int, _point: object) -> bytes:
+        if time.thread_time() >= self._deadline:
+            return b""
+        return self._source[offset : offset + _READ_BYTES]
 
-    def _node(self, node: Node, role: Role | None, owner: str, depth: int) -> list[Definition]:
-        start, end = self.first_row + node.start_point[0] + 1, self.first_row + _last_row(node) + 1
-        if role is Role.WRAPPER:
-            inner = self._children(node, owner, depth)
-            if len(inner) == 1 and end - inner[0].end <= 1:
-                is_stub = node.type == "decorated_definition" and _OVERLOAD.match(self._text(node))
-                return [
-                    replace(
-                        inner[0],
-                        start=start,
-                        end=end,
-                        role=Role.VALUE if is_stub else inner[0].role,
-                    )
-                ]
-            return inner
-        if role is Role.GROUP:
-            return self._children(node, owner, depth)
-        if role is Role.MACRO:
-            return self._macro(node, owner, depth)
-        if role is Role.CALL:
-            if not owner and (label := self._label(node)):
-                members = self._children(node, "", depth) if end - start >= _LONG else []
-                return [Definition(start, end, start, label, "", Role.FUNCTION, tuple(members))]
-            if node.child_by_field_name(
-                "method"
-            ):  # Ruby's `private def ...` and `included do ... end`
-                return self._children(node, owner, depth)
-        elif role and (name := self._name(node)):
-            return self._definition(
-                node, role, f"{owner}.{name}" if owner else name, start, end, depth
-            )
-        return self._children(node, owner, depth) if end - start >= _LONG else []
+    def _add(self, pattern: int, captures: dict[str, list[Node]]) -> None:
+        name = captures["name"][0]
+        # C buries the name under pointers, parameters and initialisers.
+        while name.type.endswith("declarator") and name.named_child_count:
+            name = name.child_by_field_name("declarator") or name.named_children[-1]
 
-    def _definition(
-        self, node: Node, role: Role, symbol: str, start: int, end: int, depth: int
-    ) -> list[Definition]:
-        body = None
-        if role is Role.TYPE:
-            body = node.child_by_field_name("body")
-            if body is None and node.type.endswith(
-                ("_specifier", "mod_item")
-            ):  # declared here, defined elsewhere
-                return []
-        elif role is Role.VALUE:
-            value = node.child_by_field_name("value") or node.child_by_field_name("right")
-            if value and value.type in _FUNCTION_VALUES:
-                role = Role.FUNCTION
-            elif value and value.type == "class":
-                role, body = Role.TYPE, value.child_by_field_name("body")
-            elif node.type == "type_definition":
-                role = Role.TYPE
-            elif node.type == "pair" and end - start < _LONG:  # plain data in an object literal
-                return []
-        if body:
-            members = self._children(
-                node if node.type == "class_definition" else body, symbol, depth
-            )
-        elif self.grammar.nests_in_functions and end - start >= _LONG:
-            members = self._children(node, "" if symbol == "module.exports" else symbol, depth)
-            members = [member for member in members if not member.is_value or member.members]
+        earlier = self._matches.get(name.end_byte)
+        if earlier is None or earlier.pattern < pattern:
+            self._matches[name.end_byte] = _Match(pattern, name, captures)
+
+    def _add_doc(self, nodes: list[Node]) -> None:
+        first = nodes[0]
+        row, column = first.start_point
+        code_before = self._source[first.start_byte - min(column, _MAX_NAME) : first.start_byte]
+        if not code_before.strip():
+            self._docs[_last_line(nodes[-1])] = row + 1
+
+    def _tag(self, match: _Match) -> Tag | None:
+        for kind in match.captures:
+            if kind in _ROLES:
+                break
         else:
-            members = []
-        name = "" if node.type == "impl_item" else symbol.rpartition(".")[2]
-        return [Definition(start, end, start, symbol, name, role, tuple(members))]
+            return None
 
-    def _macro(self, node: Node, owner: str, depth: int) -> list[Definition]:
-        """Rust wraps ordinary items in macros for conditional compilation; parse what is between the braces."""
-        body = node.named_children[-1]
-        text = self.source[body.start_byte : body.end_byte]
-        if not text.startswith(b"{") or b"\n" not in text:
-            return []
-        return replace(
-            self, source=text[1:-1], first_row=self.first_row + body.start_point[0]
-        ).read(owner, depth)
+        role = _ROLES[kind]
+        node = match.captures[kind][0]
+        last = match.captures["body"][0] if "body" in match.captures else node
+        start = node.start_point
+        first_line, last_line = start[0] + 1, _last_line(last)
+        if kind == "definition.data" and last_line - first_line < _LONG_DATA:
+            return None
+
+        name = self._label(match) if role is Role.LABEL else self._name(match)
+        if not name:
+            return None
+
+        while first_line - 1 in self._docs:
+            first_line = self._docs[first_line - 1]
+        span = Span(first_line, max(first_line, last_line))
+        return Tag(name, role, span, match.name.start_point[0] + 1, start, last.end_point)
+
+    def _label(self, match: _Match) -> str:
+        return " ".join(self._text(match.name).strip("\"'`").split())
+
+    def _name(self, match: _Match) -> str:
+        name = self._text(match.name)
+        if "owner" in match.captures:
+            owner = _TYPE_ARGUMENTS.sub("", self._text(match.captures["owner"][0]))
+            name = f"{owner}.{name}"
+        if name.isidentifier():
+            return name
+        if name.startswith("`") and " " in name:  # a Kotlin test, which is named by a sentence
+            return "_".join(re.findall(r"\w+", name))
+
+        name = _TYPE_ARGUMENTS.sub("", _QUOTES.sub("", name))
+        name = _RECEIVERS.sub("", name.replace("::", ".").strip("&*:."))
+        return name if _NAME.fullmatch(name) else ""
 
     def _text(self, node: Node) -> str:
-        return self.source[
-            node.start_byte : min(node.end_byte, node.start_byte + _MAX_NAME)
-        ].decode(errors="ignore")
+        start = node.start_byte
+        return self._source[start : min(node.end_byte, start + _MAX_NAME)].decode(errors="ignore")
 
-    def _label(self, call: Node) -> str:
-        arguments = call.child_by_field_name("arguments")
-        values = arguments.named_children if arguments else []
-        if not values or values[0].type not in ("string", "template_string"):
-            return ""
-        if values[-1].type not in _FUNCTION_VALUES and not call.child_by_field_name("block"):
-            return ""
-        return " ".join(self._text(values[0]).strip("\"'`").split())
 
-    def _name(self, node: Node) -> str:
-        field = node.child_by_field_name
-        target = (
-            field("name")
-            or field("left")
-            or field("declarator")
-            or field("key")
-            or field("property")
-        )
-        if node.type == "impl_item":
-            target = field("type")
-        elif node.type == "const_element":
-            target = node.named_child(0)
-        if target is None:
-            return ""
-        # C and Java bury the name under pointers, parameters and initialisers.
-        while target.type.endswith("declarator") and target.named_child_count:
-            target = target.child_by_field_name("declarator") or target.named_children[0]
-        name = self._text(target)
-        if not name.isidentifier():
-            name = _RECEIVERS.sub("", _TYPE_ARGUMENTS.sub("", name).replace("::", ".")).lstrip("&*")
-            if target.type == "variable_name":
-                name = name.lstrip("$")
-            if (
-                "subscript" in target.type
-                or not _NAME.fullmatch(name.rpartition(".")[2])
-                or "\n" in name
-            ):
-                return ""
-        if node.type == "method_declaration" and (receiver := field("receiver")):
-            words = re.findall(r"\w+", _TYPE_ARGUMENTS.sub("", self._text(receiver)))
-            return ".".join([*words[-1:], name])
-        return name
+def _last_line(node: Node) -> int:
+    row, column = node.end_point
+    return row + 1 if column else row
+
+
+def _span(node: Node) -> Span:
+    return Span(node.start_point[0] + 1, node.end_point[0] + 1)
+
+
+def _between_brackets(node: Node) -> Range:
+    opening, closing = node.children[0], node.children[-1]
+    return Range(opening.end_point, closing.start_point, opening.end_byte, closing.start_byte)

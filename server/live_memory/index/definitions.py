@@ -1,0 +1,122 @@
+"""What a file defines: flat tags, from a grammar or from patterns, nested into a tree."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from live_memory.core.span import Span
+
+_MAX_DEPTH = 24  # deeper than real code nests, and far from Python's recursion limit
+
+Point = tuple[int, int]  # row and column, from 0, as tree-sitter counts
+
+
+class Role(Enum):
+    FUNCTION = auto()
+    TYPE = auto()  # a class, interface, module or table
+    VALUE = auto()  # a constant, field, alias or prototype; in a function it is only a local
+    MEMBER = auto()  # a value that counts even in a function, as `self.size = 0` does
+    LABEL = auto()  # a block known by its title: `test("adds an item", ...)`
+    EXTENSION = auto()  # adds members to a type that is defined elsewhere, as Rust's `impl`
+
+
+@dataclass(frozen=True, slots=True)
+class Tag:
+    name: str  # with the qualifier that is written there, if any: "Cart.add"
+    role: Role
+    span: Span  # from its first comment or decorator
+    line: int  # of its name
+    start: Point  # these two decide what is inside what
+    end: Point
+
+
+@dataclass(frozen=True, slots=True)
+class Definition:
+    name: str  # "" for a label or an extension, which define nothing new
+    symbol: str  # qualified by the definitions around it
+    role: Role
+    span: Span
+    line: int
+    members: list["Definition"] = field(default_factory=list)
+
+    @property
+    def is_value(self) -> bool:
+        return self.role is Role.VALUE or self.role is Role.MEMBER
+
+    @property
+    def is_code(self) -> bool:
+        """Whether its body is statements, and not members."""
+        return self.role is Role.FUNCTION or self.role is Role.LABEL
+
+    def with_members(self) -> Iterator["Definition"]:
+        yield self
+        for member in self.members:
+            yield from member.with_members()
+
+
+@dataclass(frozen=True, slots=True)
+class _Open:
+    tag: Tag
+    definition: Definition
+
+
+def nest(tags: Iterable[Tag]) -> list[Definition]:
+    """The outermost definitions in order, each with its members."""
+    outermost: list[Definition] = []
+    around: list[_Open] = []
+    for tag in sorted(tags, key=_outer_first):
+        while around and not _is_inside(tag, around[-1].tag):
+            around.pop()
+
+        if not around:
+            definition = _define(tag, "")
+            outermost.append(definition)
+        elif len(around) < _MAX_DEPTH and _counts(tag, around[-1]):
+            definition = _define(tag, _owner(tag, around))
+            around[-1].definition.members.append(definition)
+        else:
+            continue
+        around.append(_Open(tag, definition))
+    return outermost
+
+
+def _outer_first(tag: Tag) -> tuple[Point, int, int]:
+    return tag.start, -tag.end[0], -tag.end[1]
+
+
+def _is_inside(tag: Tag, outer: Tag) -> bool:
+    """Names that one statement declares together are siblings."""
+    if tag.end == outer.end:
+        return tag.start != outer.start
+    return tag.end < outer.end
+
+
+def _counts(tag: Tag, parent: _Open) -> bool:
+    if tag.role is Role.LABEL:
+        return parent.tag.role is not Role.FUNCTION and not parent.definition.is_value
+    if tag.role is Role.VALUE and parent.definition.is_code:
+        return False
+    # `exports.load = function load() {}` defines one thing.
+    return tag.name != parent.definition.name or tag.end[0] != parent.tag.end[0] or _is_type(parent)
+
+
+def _is_type(parent: _Open) -> bool:
+    return parent.tag.role is Role.TYPE
+
+
+def _owner(tag: Tag, around: list[_Open]) -> str:
+    parent = around[-1].definition
+    if parent.role is Role.LABEL:
+        return ""
+    if parent.role is Role.TYPE and tag.name.startswith(f"{parent.name}."):
+        return parent.symbol.rpartition(".")[0]  # the name repeats its class: `Cart.empty`
+    return parent.symbol
+
+
+def _define(tag: Tag, owner: str) -> Definition:
+    if tag.role is Role.LABEL:
+        return Definition("", tag.name, tag.role, tag.span, tag.line)
+
+    symbol = f"{owner}.{tag.name}" if owner else tag.name
+    name = "" if tag.role is Role.EXTENSION else tag.name.rpartition(".")[2]
+    return Definition(name, symbol, tag.role, tag.span, tag.line)

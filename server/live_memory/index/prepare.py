@@ -1,0 +1,93 @@
+"""Rewrites text that a grammar would misread or crash on. Every line keeps its number."""
+
+import re
+
+
+class UnparsableError(Exception):
+    """The text would crash or stall its parser."""
+
+
+# Two scanners write past their 1,024 bytes of state when too much is open at once.
+_MAX_OPEN = 200
+_DEEP_INDENT = re.compile(r"\n[ \t\f]{24,}")
+_HEREDOC = re.compile(r"<<[-~]?(?:\w+|['\"`][^'\"`]*)")
+
+
+def python(text: str) -> str:
+    if len(set(_DEEP_INDENT.findall(text))) > _MAX_OPEN:
+        raise UnparsableError
+    return text
+
+
+def ruby(text: str) -> str:
+    for line in text.split("\n"):
+        if "<<" in line and sum(map(len, _HEREDOC.findall(line))) > _MAX_OPEN:
+            raise UnparsableError
+    return text
+
+
+_SCRIPT_START = re.compile(r"""<script(?:\s(?:"[^"]{0,500}"|'[^']{0,500}'|[^<>"'])*+)?>""", re.I)
+_SCRIPT_END = re.compile(r"</script\s*>|\Z", re.I)
+_FRONT_MATTER = re.compile(r"---\s*?(\n.*?\n)---", re.DOTALL)  # Astro's script
+
+
+def script_blocks(text: str) -> str:
+    """Only the scripts of a component or a page."""
+    kept = []
+    position = 0
+    if front := _FRONT_MATTER.match(text):
+        kept += [_blanked(text[: front.start(1)]), front[1]]
+        position = front.end(1)
+
+    while start := _SCRIPT_START.search(text, position):
+        end = _SCRIPT_END.search(text, start.end())
+        assert end  # the end of the text matches
+        kept += [_blanked(text[position : start.end()]), text[start.end() : end.start()], ";"]
+        position = end.start()
+    return "".join(kept)
+
+
+def _blanked(text: str) -> str:
+    return "\n" * text.count("\n")
+
+
+# The grammars cannot expand macros. These stand where only a macro can, and say nothing we need.
+_MACRO = r"(?:[A-Z_][A-Z0-9_]+\b(?:\([^()\n]*\))?|__(?:declspec|attribute__)\([^\n{]{0,80}\))"
+_BEFORE_TYPE_NAME = re.compile(
+    rf"\b(class|struct|union)(?: +{_MACRO}){{1,3}}(?= +(?!final\b)\w[\w:]*\s*(?:final\s*)?[:{{])"
+)
+_AFTER_PARAMETERS = re.compile(
+    rf"(\)(?: const)?)(?: +{_MACRO}){{1,3}}(?=(?: +override| +const)? *(?:\{{|;))"
+)
+_ALONE_ON_A_LINE = re.compile(
+    r"^[ \t]*(?:Q_OBJECT|Q_GADGET|(?:Q_PROPERTY|UCLASS|USTRUCT|UENUM|UFUNCTION|UPROPERTY)\(.*\)"
+    r"|GENERATED_\w*BODY\(\)|[A-Z_]*(?:BEGIN|END)_(?:NAMESPACE|DECLS)\w*"
+    r"|[A-Z_]*NAMESPACE_(?:BEGIN|END))[ \t]*$",
+    re.MULTILINE,
+)
+_QT_SECTION = re.compile(r"\b(?:slots|Q_SLOTS)(?=:$)|^[ \t]*(?:signals|Q_SIGNALS):$", re.MULTILINE)
+
+
+def c(text: str) -> str:
+    """Without the macros that export or annotate, as in `class LIB_API Pool`."""
+    text = _BEFORE_TYPE_NAME.sub(r"\1", text)
+    text = _AFTER_PARAMETERS.sub(r"\1", text)
+    text = _ALONE_ON_A_LINE.sub("", text)
+    return _QT_SECTION.sub("", text)
+
+
+_CONDITIONAL = re.compile(r"^[ \t]*#[ \t]*(if|elif|else|endif)\b.*", re.MULTILINE)
+
+
+def c_sharp(text: str) -> str:
+    """With all branches of each `#if` in a row, since the grammar skips all but the first."""
+    first, *rest = _CONDITIONAL.split(text)
+    kept = [first]
+    for directive, branch in zip(rest[::2], rest[1::2], strict=True):
+        # Another form of the same header or opening brace would unbalance the code.
+        is_whole = branch.count("{") == branch.count("}") and branch.rstrip().endswith(("}", ";"))
+        if is_whole or directive in ("if", "endif"):
+            kept.append(branch)
+        else:
+            kept.append(_blanked(branch))
+    return "".join(kept)

@@ -1,0 +1,5 @@
+(comment) @doc
+
+(function_definition name: (_) @name) @definition.function
+(program (variable_assignment name: (variable_name) @name) @definition.variable)
+(declaration_command (variable_assignment name: (variable_name) @name)) @definition.variable

@@ -1,0 +1,10 @@
+[(comment) (decorator)] @doc
+
+(assignment left: (identifier) @name) @definition.variable
+(type_alias_statement left: (type) @name) @definition.constant
+
+; The signatures above a function's real definition.
+(decorated_definition
+  (decorator [(identifier) @_decorator (attribute attribute: (identifier) @_decorator)])
+  definition: (function_definition name: (identifier) @name) @definition.constant
+  (#eq? @_decorator "overload"))

@@ -1,0 +1,16 @@
+[(line_comment) (block_comment) (attribute_item)] @doc
+
+(impl_item type: (_) @name) @definition.extension
+(impl_item type: (reference_type type: (_) @name)) @definition.extension
+(mod_item name: (_) @name !body) @definition.none
+
+(const_item name: (_) @name) @definition.constant
+(static_item name: (_) @name) @definition.constant
+(type_item name: (_) @name) @definition.constant
+(associated_type name: (_) @name) @definition.constant
+(function_signature_item name: (_) @name) @definition.constant
+
+; Ordinary items are often wrapped in a macro, for conditional compilation.
+(macro_invocation
+  (token_tree) @items
+  (#match? @items "\\b(fn|struct|enum|trait|type|const|static|macro_rules!) +\\w"))
