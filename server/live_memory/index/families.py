@@ -14,6 +14,7 @@ class Rule:
     role: Role
     pattern: str
     outermost: bool = False  # it applies only to lines that are not indented
+    in_type: bool = False  # it applies only to the direct members of a type
 
 
 @dataclass(frozen=True)
@@ -32,9 +33,10 @@ _NAME = r"(?P<name>[^\W\d][\w$]*+(?:(?:\.|::|:|-)[^\W\d][\w$]*+)*+[?!']?)"
 _MODIFIER = _words(
     """public private protected internal pub export exported default static final abstract open
     sealed override virtual async inline extern local global partial data case mutable suspend
-    unsafe base shared friend pure elemental recursive declare extend readonly late external my"""
+    unsafe base shared friend pure elemental recursive declare extend readonly late external my
+    actual expect implicit lazy mutating fileprivate operator infix"""
 )
-_MODIFIERS = rf"(?:@\w+ +)*(?:(?i:{_MODIFIER})(?:\(\w+\))? +){{0,5}}"
+_MODIFIERS = rf"(?:@\w+ +)*(?:(?i:{_MODIFIER})(?:[(\[]\w+[)\]])? +){{0,5}}"
 # What may follow a name. Prose that happens to begin with a keyword has none of these.
 _THEN = r"(?=\*? *(?:[({\[<:=;@,]|$)| +(?:extends|implements|with|is|do|where|on|as|of)\b)"
 
@@ -45,12 +47,12 @@ _FUNCTION = _words(
 _TYPE = _words(
     """class struct interface enum trait protocol module defmodule object record union type mixin
     extension actor contract library model view message service input scalar entity exception
-    datasource generator"""
+    datasource generator defprotocol"""
 )
 _VALUE = _words("const val var let final typealias event error")
 
 _KEYWORDS = (
-    Rule(Role.FUNCTION, rf"{_MODIFIERS}(?i:{_FUNCTION}) +(?:\([^()]*\) *)?{_NAME}{_THEN}"),
+    Rule(Role.FUNCTION, rf"{_MODIFIERS}(?i:{_FUNCTION}) +(?:[(<][^()]*[)>] *)?{_NAME}{_THEN}"),
     Rule(Role.TYPE, rf"{_MODIFIERS}(?:(?i:{_TYPE}) +){{1,2}}{_NAME}{_THEN}"),
     Rule(Role.TYPE, rf"{_MODIFIERS}const {_NAME} = (?:\w+ )?(?:struct|enum|union|error)\b"),
     Rule(Role.FUNCTION, rf"{_MODIFIERS}(?:{_VALUE} +)?{_NAME} *(?:=|<-) *(?:async +)?function\b"),
@@ -63,18 +65,26 @@ _KEYWORDS = (
 
 _STATEMENT = _words(
     """if else for while do switch case catch try return throw new await yield assert import export
-    part library package using namespace delete goto break continue with super this in is as"""
+    part library package using namespace delete goto break continue with super this in is as
+    where implements extends on required"""
 )
 # As in `Future<List<Item>>?` or `unsigned char *`.
-_C_TYPE = r"[^\W\d][\w.:]*+(?:<[^=;]{1,100}>)?[?\[\]]*+(?: +[*&]*|[*&]+ *)"
+_C_TYPE = (
+    r"(?:Function\([^()]*\)|\([^()]*,[^()]*\)|[^\W\d](?:[\w.]|::)*+(?:<[^=;]{1,100}?>)?)"
+    r"[?\[\]]*+(?: +[*&]*|[*&]+ *)"
+)
 _C_START = rf"(?:@\w+ +)*(?!{_STATEMENT}\b)"
+_TYPED = rf"{_C_START}(?:{_C_TYPE}){{1,5}}(?!Function\b){_NAME} *"
 _C_LIKE = (
     Rule(Role.TYPE, rf"{_MODIFIERS}(?:{_TYPE} +){{1,2}}{_NAME}{_THEN}"),
     Rule(Role.VALUE, rf"(?:#\s*define|typedef(?=.*=)) +{_NAME}"),
     Rule(Role.FUNCTION, rf"{_C_START}(?:{_C_TYPE}){{0,3}}get +{_NAME} *(?:=>|\{{|;|async)"),
-    Rule(Role.FUNCTION, rf"{_C_START}(?!const )(?:{_C_TYPE}){{1,5}}{_NAME}(?:<[^()]*>)?\("),
-    Rule(Role.FUNCTION, rf"{_C_START}(?:const )?{_NAME}\((?:[^()]*\) *[{{:]|\{{|.*\bthis\.)"),
-    Rule(Role.VALUE, rf"{_C_START}(?:{_C_TYPE}){{1,5}}{_NAME} *(?:=(?!=)|;)"),
+    Rule(Role.VALUE, rf"{_TYPED}(?:=(?!=)|;)"),
+    Rule(Role.FUNCTION, rf"const (?=_?[A-Z]){_NAME}\(", in_type=True),  # a constructor
+    Rule(Role.VALUE, rf"{_TYPED}\((?:(?!=>)[^{{])*;$"),  # a prototype
+    Rule(Role.FUNCTION, rf"(?!const [\w.]+\(){_TYPED}(?:<[^()]*>)?\("),
+    Rule(Role.FUNCTION, rf"(?=_?[A-Z]){_NAME}\(", in_type=True),  # a constructor
+    Rule(Role.VALUE, r"(?P<name>\w+)(?:\(.*\)| = .*)?[,;]?$", in_type=True),  # in an enum
 )
 _OBJECTIVE_C = (
     Rule(Role.FUNCTION, r"[-+] *\([^()]*\) *(?P<name>\w+)"),
@@ -134,8 +144,8 @@ _STYLES = (
     Rule(Role.VALUE, r"\$(?P<name>[\w-]+) *:", outermost=True),
 )
 # The members of a message, model or type in a schema.
-_FIELD = Rule(Role.VALUE, r"(?P<name>\w+)(?:[(:]| +[A-Z]\w*|$)")
-_NUMBERED_FIELD = Rule(Role.VALUE, r"(?!option )(?:[^=]* )?(?P<name>\w+) *= *\d")
+_FIELD = Rule(Role.VALUE, r"(?P<name>\w+)(?:[(:]| +[A-Z]\w*|$)", in_type=True)
+_NUMBERED_FIELD = Rule(Role.VALUE, r"(?!option )(?:[^=]* )?(?P<name>\w+) *= *\d", in_type=True)
 
 _ROWS = {
     ".c .h .cc .cpp .cxx .hh .hpp .ino .cu .cs .java .dart .d .vala .cls .trigger .pde .glsl .hlsl"

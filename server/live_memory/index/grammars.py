@@ -15,6 +15,8 @@ class Grammar:
     entry: str = "language"  # the package's function that returns it
     extends: str = ""  # another grammar, whose `tags.scm` applies to this one too
     prepare: Callable[[str], str] = str  # rewrites what it misreads, and keeps the line numbers
+    # How deep in the syntax tree a definition may be. The query's time goes into walking the tree.
+    depth: int = 60
 
 
 def _typescript(entry: str, rewrite: Callable[[str], str] = str) -> Grammar:
@@ -23,7 +25,7 @@ def _typescript(entry: str, rewrite: Callable[[str], str] = str) -> Grammar:
 
 _COMPONENT = _typescript("language_typescript", prepare.script_blocks)
 _ROWS = {
-    ".py .pyi .pyw .ipynb .bzl .star": Grammar("python", ("python",), prepare=prepare.python),
+    ".py .pyi .pyw .ipynb .bzl .star": Grammar("python", ("python",), prepare=prepare.python, depth=8),
     ".js .jsx .mjs .cjs .es6 .gs": Grammar("javascript", ("ecmascript", "javascript")),
     ".ts .mts .cts": _typescript("language_typescript"),
     ".tsx": _typescript("language_tsx"),

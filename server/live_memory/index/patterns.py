@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from live_memory.core.span import Span
-from live_memory.index.definitions import Tag
+from live_memory.index.definitions import Role, Tag
 from live_memory.index.families import Family, family_for
 from live_memory.index.grammars import extension_of
 from live_memory.index.kinds import may_be_code
@@ -35,8 +35,11 @@ def tags(path: str, lines: Sequence[str]) -> list[Tag]:
     family = family_for(extension)
     code = _non_blank(lines)
     found: list[Tag] = []
+    around: list[Tag] = []
     for index, line in enumerate(code):
-        header = _header(family, line)
+        while around and around[-1].span.end < line.number:
+            around.pop()
+        header = _header(family, line, around[-1].role if around else None)
         if header is None:
             continue
 
@@ -47,6 +50,7 @@ def tags(path: str, lines: Sequence[str]) -> list[Tag]:
             found[-1] = replace(found[-1], span=Span(found[-1].span.start, span.end), end=end)
         else:
             found.append(replace(header, span=span, end=end))
+        around.append(found[-1])
     return found
 
 
@@ -63,13 +67,15 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern)
 
 
-def _header(family: Family, line: _Line) -> Tag | None:
+def _header(family: Family, line: _Line, inside: Role | None = None) -> Tag | None:
     """A tag for this line alone."""
     if line.indent > _MAX_INDENT:
         return None
 
     for rule in family.rules:
         if rule.outermost and line.indent:
+            continue
+        if rule.in_type and inside is not Role.TYPE:
             continue
         if match := _compiled(rule.pattern).match(line.text, 0, _MAX_HEADER):
             name = re.sub("::?", ".", match["name"]).strip(".")

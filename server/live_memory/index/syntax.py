@@ -19,7 +19,6 @@ from live_memory.index.prepare import UnparsableError
 # Of CPU time: ten times what the largest file needs, unless error recovery goes quadratic.
 _PARSE_SECONDS = 2.0
 _READ_BYTES = 4096  # the parser can be stopped only when it asks for more text
-_MAX_DEPTH = 60  # of the syntax tree; a query slows down with the square of the depth
 _MAX_MACROS = 8  # one inside the other
 _MAX_NAME = 120
 _LONG_DATA = 50  # lines; such an entry will be cut up anyway, and its key names the pieces
@@ -77,6 +76,7 @@ def parse(grammar: Grammar, lines: Sequence[str]) -> Parsed:
 class _Compiled:
     language: Language
     query: Query
+    depth: int
 
 
 @functools.cache
@@ -94,7 +94,7 @@ def _compile(grammar: Grammar) -> _Compiled | None:
         start, end = query.start_byte_for_pattern(index), query.end_byte_for_pattern(index)
         if not _WANTED.search(encoded, start, end):  # it tags references
             query.disable_pattern(index)
-    return _Compiled(language, query)
+    return _Compiled(language, query, grammar.depth)
 
 
 def _query_source(grammar: Grammar) -> str:
@@ -135,7 +135,7 @@ class _Reader:
         self._docs: dict[int, int] = {}  # from the last line of a comment to its first
         self.errors: list[Span] = []
 
-    def read(self, within: Range | None = None, depth: int = 0) -> None:
+    def read(self, within: Range | None = None, macros: int = 0) -> None:
         parser = Parser(self._compiled.language)
         if within:
             parser.included_ranges = [within]
@@ -144,7 +144,7 @@ class _Reader:
             raise UnparsableError
 
         cursor = QueryCursor(self._compiled.query)
-        cursor.set_max_start_depth(_MAX_DEPTH)
+        cursor.set_max_start_depth(self._compiled.depth)
         for pattern, captures in cursor.matches(tree.root_node):
             if "name" in captures:
                 self._add(pattern, captures)
@@ -152,8 +152,8 @@ class _Reader:
                 self._add_doc(captures["doc"])
             elif "error" in captures:
                 self.errors.append(_span(captures["error"][0]))
-            elif "items" in captures and depth < _MAX_MACROS:
-                self.read(_between_brackets(captures["items"][0]), depth + 1)
+            elif "items" in captures and macros < _MAX_MACROS:
+                self.read(_between_brackets(captures["items"][0]), macros + 1)
 
     def tags(self) -> list[Tag]:
         return list(filter(None, map(self._tag, self._matches.values())))

@@ -15,3 +15,7 @@
     declarator: (identifier) @_macro
     parameters: (parameter_list . (_) @owner . (_) @name .)
     (#match? @_macro "^(TYPED_)?TEST(_[FP])?$"))) @definition.function
+
+(declaration
+  declarator: (init_declarator declarator: (_) @name value: (lambda_expression)))
+  @definition.function

@@ -1,6 +1,8 @@
 [(comment) (decorator)] @doc
 
 (assignment left: (identifier) @name) @definition.variable
+(assignment left: [(pattern_list (identifier) @name) (tuple_pattern (identifier) @name)])
+  @definition.variable
 (type_alias_statement left: (type) @name) @definition.constant
 
 ; The signatures above a function's real definition.

@@ -9,6 +9,9 @@
 (type_item name: (_) @name) @definition.constant
 (associated_type name: (_) @name) @definition.constant
 (function_signature_item name: (_) @name) @definition.constant
+(enum_variant name: (_) @name) @definition.constant
+(field_declaration name: (_) @name) @definition.field
+(let_declaration pattern: (identifier) @name value: (closure_expression)) @definition.function
 
 ; Ordinary items are often wrapped in a macro, for conditional compilation.
 (macro_invocation

@@ -14,3 +14,9 @@
 (public_field_definition
   name: (_) @name
   value: [(arrow_function) (function_expression)]) @definition.method
+
+(enum_body [(property_identifier) @name (enum_assignment name: (_) @name)] @definition.constant)
+(interface_body (property_signature name: (_) @name) @definition.field)
+(type_alias_declaration value: (object_type (property_signature name: (_) @name) @definition.field))
+(internal_module body: (_ (_ (variable_declarator name: (identifier) @name) @definition.variable)))
+(required_parameter (accessibility_modifier) pattern: (identifier) @name) @definition.member
