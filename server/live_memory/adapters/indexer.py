@@ -1,39 +1,67 @@
 """Builds a checkout's whole index: for a command, or as the short-lived, low-priority process."""
 
+import functools
 import os
 import sys
 import time
+from collections.abc import Callable
 
 from live_memory.core.logs import log
+from live_memory.index import vectors
+from live_memory.index.update import Advance
 from live_memory.memory import observe
 from live_memory.memory.state import State
 from live_memory.memory.sync import open_state
 
+_POLL_S = 0.3
+
 
 def build(state: State, progress_bar: bool) -> None:
-    """If another process is at it, follow its progress and then finish what it left."""
-    from tqdm import tqdm
-
-    total = len(state.index.outdated(state.checkout))
-    with tqdm(
-        total=total, desc="Indexing", unit=" files", disable=not (progress_bar and total)
-    ) as bar:
-        while not state.index.build(
-            state.checkout, lambda done, left: bar.update(total - left + done - bar.n)
-        ):
-            time.sleep(0.3)
-            bar.update(max(0, total - len(state.index.outdated(state.checkout)) - bar.n))
+    """Words, then vectors. If another process is at it, wait and then finish what it left."""
+    build_words = functools.partial(state.index.build, state.checkout)
+    _finish(build_words, "Indexing", progress_bar)
     observe.publish(state)
+
+    build_vectors = functools.partial(vectors.build, state.index, state.settings.embedding_model)
+    _finish(build_vectors, "Embedding", progress_bar)
+
+
+def _finish(step: Callable[[Advance], bool], title: str, progress_bar: bool) -> None:
+    """The bar appears only once there is something to do."""
+    bar = None
+
+    def advance(done: int, total: int) -> None:
+        nonlocal bar
+        if not progress_bar:
+            return
+        if bar is None:
+            from tqdm import tqdm
+
+            bar = tqdm(total=total, desc=title, unit=" files")
+        bar.update(done - bar.n)
+
+    has_waited = False
+    try:
+        while not step(advance):
+            if progress_bar and not has_waited:
+                print(f"{title}: waiting for another process that is at it.", file=sys.stderr)
+            has_waited = True
+            time.sleep(_POLL_S)
+    finally:
+        if bar is not None:
+            bar.close()
 
 
 def main() -> int:
     if sys.platform != "win32":
         os.nice(10)
+
     root, project = sys.argv[1:]
     try:
         with open_state(root, project) as state:
-            state.index.build(state.checkout)
-            observe.publish(state)
+            if state.index.build(state.checkout):
+                observe.publish(state)
+                vectors.build(state.index, state.settings.embedding_model)
     except Exception:
         log.exception("Indexing failed")
         return 1

@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 
 from live_memory.index.kinds import Kind
-from live_memory.index.tables import chunk_ids
+from live_memory.index.tables import chunk_ids, in_checkout
 from live_memory.index.terms import name_parts
 
 
@@ -34,15 +34,22 @@ def grep(
 
 
 def mentions(db: sqlite3.Connection, identifier: str) -> bool:
-    """Whether any indexed text or path has the identifier, spelt the same, whole or as words of a longer one."""
-    # The term index narrows the search to the few chunks that have all its words.
-    words = " ".join(
-        f'"{part}"' for word in re.findall(r"\w+", identifier) for part in name_parts(word)
-    )
-    narrowed = (
-        "chunk_terms JOIN chunks ON id = chunk_terms.rowid WHERE chunk_terms MATCH :words AND"
-    )
-    query = f"""SELECT EXISTS (SELECT 1 FROM {narrowed if words else "chunks WHERE"} instr(text, :text))
-        OR EXISTS (SELECT 1 FROM files WHERE instr(path, :text))"""
+    """Whether any indexed text or path has it, spelt the same, whole or within a longer name."""
     text = identifier.encode(errors="replace").decode()
-    return bool(text and db.execute(query, {"words": words, "text": text}).fetchone()[0])
+    if not text:
+        return False
+
+    parts = []
+    for word in re.findall(r"\w+", text):
+        parts += name_parts(word)
+    words = " ".join(f'"{part}"' for part in parts)
+
+    # The term index narrows the search to the few chunks that have all its words.
+    candidates = "chunks WHERE"
+    if words:
+        candidates = """chunk_terms CROSS JOIN chunks ON chunks.id = chunk_terms.rowid
+            WHERE chunk_terms MATCH :words AND"""
+    in_text = f"SELECT 1 FROM {candidates} instr(text, :text) AND {in_checkout('chunks.id')}"
+    in_path = "SELECT 1 FROM files WHERE instr(path, :text)"
+    query = f"SELECT EXISTS ({in_text}) OR EXISTS ({in_path})"
+    return bool(db.execute(query, {"words": words, "text": text}).fetchone()[0])

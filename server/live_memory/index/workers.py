@@ -1,59 +1,162 @@
-"""Parses files in other processes during a large build, while the builder reads and writes."""
+"""Has files parsed in worker processes, so that a crash or a hang costs only one file's symbols."""
 
+import atexit
 import contextlib
-import gc
-import multiprocessing
-import multiprocessing.connection
-import os
+import math
+import pickle
 import signal
+import subprocess
+import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from live_memory.index import tables
+from live_memory.boot import processes
+from live_memory.boot.home import Problem
+from live_memory.core.logs import log
+from live_memory.index.entries import Prepared
+from live_memory.index.fingerprint import fingerprint
+from live_memory.index.worker import Job
 from live_memory.repo.checkout import Source
 
-# Starts parsing, and returns the call that waits for the results.
-Parse = Callable[[Sequence[Source]], Callable[[], list[tables.Prepared]]]
+MAX_WORKERS = 2  # a build cannot feed more
+# A worker limits its own CPU time. This is for one that is stuck without using any.
+STUCK_S = 120.0
+_PIPE_BYTES = 1 << 20  # so that a worker seldom waits for its parent to read
 
-# Below this many files, starting workers takes longer than it saves. The builder cannot feed more than two.
-WORTHWHILE_FILES = 1000
-WORKERS = 2
+# Kept from one question to the next, as starting one takes longer than parsing an edited file.
+_idle: list["_Worker"] = []
+_idle_lock = threading.Lock()
 
 
-def parse_here(sources: Sequence[Source]) -> Callable[[], list[tables.Prepared]]:
-    prepared = _prepare(sources)
-    return lambda: prepared
+def prepare_all(sources: Sequence[Source], until: float = math.inf) -> list[Prepared | None]:
+    """None stands for a file that fails even without a parser.
+
+    The list is shorter than `sources` if the monotonic clock reaches `until` first.
+    """
+    jobs = [Job(source.path, source.lines) for source in sources]
+    done: list[Prepared | None] = []
+    suspect = None
+    while len(done) < len(jobs) and time.monotonic() < until:
+        with _borrowed() as worker:
+            done += worker.run(jobs[len(done) :], until)
+        if len(done) == len(jobs) or time.monotonic() >= until:
+            break
+
+        # An earlier file may have done the damage, or the worker was killed from outside.
+        position = len(done)
+        if suspect != position and not worker.used_up_its_time:
+            suspect = position
+        elif jobs[position].parser_failed:
+            done.append(None)
+        else:
+            log.warning("The parser failed on %r, which is indexed as text", jobs[position].path)
+            jobs[position] = replace(jobs[position], parser_failed=True)
+    return done
+
+
+@atexit.register
+def stop_idle() -> None:
+    with _idle_lock:
+        while _idle:
+            _idle.pop().stop()
+
+
+class _Worker:
+    def __init__(self) -> None:
+        flags = 0
+        if sys.platform == "win32":
+            flags = subprocess.CREATE_NO_WINDOW
+        try:
+            self._process = subprocess.Popen(
+                processes.command(sys.executable, "index.worker"),
+                cwd=processes.SOURCE_DIR,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                creationflags=flags,
+            )
+        except OSError as error:
+            raise Problem(f"Cannot start {sys.executable} to parse files: {error}.") from None
+
+        assert self._process.stdin and self._process.stdout and self._process.stderr
+        self._jobs = self._process.stdin
+        self._replies = self._process.stdout
+        self._errors = self._process.stderr
+        self._has_greeted = False
+        self._widen_pipe()
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    @property
+    def used_up_its_time(self) -> bool:
+        return sys.platform != "win32" and self._process.returncode == -signal.SIGPROF
+
+    def run(self, jobs: list[Job], until: float) -> list[Prepared]:
+        """The results up to the job at which the worker died, or the time ran out."""
+        watchdog = threading.Timer(min(until - time.monotonic(), STUCK_S), self._process.kill)
+        watchdog.daemon = True
+        watchdog.start()
+
+        done: list[Prepared] = []
+        try:
+            self._greet()
+            pickle.dump(jobs, self._jobs)
+            self._jobs.flush()
+            for _ in jobs:
+                done.append(pickle.load(self._replies))
+        except (OSError, EOFError, pickle.UnpicklingError):
+            self._process.kill()
+            self._process.wait()
+            if not self._has_greeted and time.monotonic() < until:
+                raise self._failure_to_start() from None
+        finally:
+            watchdog.cancel()
+        return done
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        for pipe in (self._jobs, self._replies, self._errors):
+            with contextlib.suppress(OSError):
+                pipe.close()
+
+    def _greet(self) -> None:
+        if self._has_greeted:
+            return
+        if pickle.load(self._replies) != fingerprint():
+            raise Problem("live-memory was updated while it was running. Restart the session.")
+        self._has_greeted = True
+
+    def _failure_to_start(self) -> Problem:
+        said = self._errors.read().decode(errors="replace").strip().rpartition("\n")[2]
+        cause = said or f"exit status {self._process.returncode}"
+        return Problem(f"The process that parses files did not start: {cause}. Try again.")
+
+    def _widen_pipe(self) -> None:
+        if sys.platform == "linux":
+            import fcntl
+
+            with contextlib.suppress(OSError):  # the system may allow less
+                fcntl.fcntl(self._replies, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
 
 @contextlib.contextmanager
-def parser_for(files: int) -> Iterator[Parse]:
-    pool = None
-    if files >= WORTHWHILE_FILES and (os.cpu_count() or 1) > 1:
-        with contextlib.suppress(OSError, NotImplementedError):  # some sandboxes have no semaphores
-            pool = ProcessPoolExecutor(
-                WORKERS, multiprocessing.get_context("spawn"), _follow_parent
-            )
-    if pool is None:
-        yield parse_here
-        return
-    with pool:
-        yield lambda sources: pool.submit(_prepare, sources).result
+def _borrowed() -> Iterator[_Worker]:
+    with _idle_lock:
+        worker = _idle.pop() if _idle else _Worker()
 
+    try:
+        yield worker
+    except BaseException:
+        worker.stop()
+        raise
 
-def _prepare(sources: Sequence[Source]) -> list[tables.Prepared]:
-    return [tables.prepare(source.path, source.lines) for source in sources]
-
-
-def _follow_parent() -> None:
-    """A worker would otherwise wait for ever once the builder is killed."""
-
-    def leave() -> None:
-        parent = multiprocessing.parent_process()
-        assert parent
-        multiprocessing.connection.wait([parent.sentinel])
-        os._exit(1)
-
-    gc.set_threshold(100_000)  # parsing makes many objects and hardly any cycles
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=leave, daemon=True).start()
+    with _idle_lock:
+        if worker.is_alive and len(_idle) < MAX_WORKERS:
+            _idle.append(worker)
+        else:
+            worker.stop()

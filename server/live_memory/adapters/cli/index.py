@@ -1,10 +1,13 @@
-"""`live-memory index`: brings the index up to date."""
+"""`live-memory index`: brings the index up to date, vectors included."""
 
 import argparse
 
 from live_memory.adapters import indexer
 from live_memory.boot import scope
+from live_memory.core.database import retrying
+from live_memory.index import embedder, model_files
 from live_memory.memory.sync import open_state
+from live_memory.repo.names import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,9 +15,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    model_files.forget_failure()  # the user asks, so a failed download is tried again at once
+    retrying(_index)
+
+
+def _index() -> None:
     with open_state(*scope.here()) as state:
         outdated = len(state.index.outdated(state.checkout))
         indexer.build(state, progress_bar=True)
-        print(
-            f"{state.index.count():,} files indexed in {state.checkout.root} ({outdated:,} were new, changed or gone)."
-        )
+
+        root = printable(state.checkout.root)
+        indexed = state.index.count()
+        print(f"{indexed:,} files indexed in {root} ({outdated:,} were new, changed or gone).")
+        for path in state.index.unparsed():
+            print(f"The parser failed on {printable(path)}, so it is searched as plain text.")
+
+        setting = state.settings.embedding_model
+        if setting != model_files.OFF and (reason := embedder.why_unavailable(setting)):
+            print(f"Search goes by words alone: {reason}")

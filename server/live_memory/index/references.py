@@ -1,0 +1,136 @@
+"""Where a name is defined and used in this checkout. It goes by spelling, not by types."""
+
+import itertools
+import sqlite3
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from live_memory.core.span import Span
+from live_memory.index import occurrences, tallies
+from live_memory.index.kinds import Kind
+from live_memory.index.occurrences import Holder, Passage
+from live_memory.index.shared import SharedIndex
+from live_memory.index.tables import FILE_SHIFT
+from live_memory.index.tallies import Usage
+from live_memory.index.use_kinds import UseKind, kind_of_use
+
+_MAX_IN_LINE = 5  # occurrences that are looked at to tell the kind of a line
+
+
+@dataclass(frozen=True)
+class Definition:
+    path: str
+    symbol: str
+    span: Span  # all of it, with its comment
+    is_value: bool  # a constant or a field, not a function or a type
+    chunk: int  # the one that declares it
+
+
+@dataclass(frozen=True)
+class Use:
+    """One line. The line that only declares the name is none."""
+
+    path: str
+    line: int
+    text: str
+    symbol: str  # of the definition or section that holds it; empty at a file's top level
+    span: Span  # of that definition, else of its chunk
+    kind: UseKind
+    chunk: int
+
+
+def definitions(index: SharedIndex, name: str) -> list[Definition]:
+    """Source first. `Cart.total` or `cart.total` finds those of that class or module only."""
+    name = _cleaned(name)
+    qualifier, _, bare = name.replace("::", ".").rpartition(".")
+    owner = qualifier.rpartition(".")[2]
+    query = f"""SELECT kind, path, symbols.name, own_symbol, own_start, own_end, is_value, chunk
+        FROM symbols CROSS JOIN versions ON versions.id = chunk >> {FILE_SHIFT}
+        WHERE symbols.name IN (?, ?) AND symbols.name != ''"""
+
+    ranked = []
+    for kind, path, found, symbol, start, end, is_value, chunk in index.rows(query, name, bare):
+        module = path.rpartition(".")[0].split("/")[-2:]
+        if found == name or owner in symbol.split(".")[:-1] or owner in module:
+            definition = Definition(path, symbol, Span(start, end), bool(is_value), chunk)
+            ranked.append((source_first(kind, path), start, definition))
+    ranked.sort(key=lambda entry: entry[:2])
+    return [definition for _, _, definition in ranked]
+
+
+def uses(index: SharedIndex, name: str) -> list[Use]:
+    """Every line that has the name as a whole word, by file, with source first."""
+    name = _spelling(index, name)
+    by_file = {}
+    with index.read() as sql:
+        found = occurrences.passages(sql, name)
+        for file, passages in itertools.groupby(found, key=lambda passage: passage.file):
+            query = "SELECT path, kind FROM versions WHERE id = ?"
+            path, kind = sql.execute(query, (file,)).fetchone()
+            holders = occurrences.holders_in(sql, file)
+
+            in_file: list[Use] = []
+            for passage in passages:
+                in_file += _uses_in(passage, name, path, kind == Kind.DOCS, holders)
+            by_file[source_first(kind, path)] = in_file
+
+    return list(itertools.chain.from_iterable(by_file[key] for key in sorted(by_file)))
+
+
+def usage(index: SharedIndex, name: str) -> Usage:
+    """The places that use or define the name: each a path and a definition, never a line."""
+    return tallies.usage(index, _spelling(index, name))
+
+
+def uses_digest(index: SharedIndex, name: str) -> str:
+    """Changes when a definition starts or stops using the name, and not when lines move."""
+    return usage(index, name).digest
+
+
+def chunks_using(db: sqlite3.Connection, name: str, limit: int) -> list[int]:
+    """Some of the chunks that have the name as a whole word, its definition among them."""
+    found = itertools.islice(occurrences.passages(db, _cleaned(name)), limit)
+    return [passage.id for passage in found]
+
+
+def source_first(kind: str, path: str) -> tuple[int, str]:
+    """A key that sorts files by their kind, with bulk last."""
+    kinds: list[str] = list(Kind)
+    return kinds.index(kind) if kind in kinds else len(kinds), path
+
+
+def _cleaned(name: str) -> str:
+    return name.encode(errors="replace").decode().strip().removesuffix("()")
+
+
+def _spelling(index: SharedIndex, name: str) -> str:
+    """What the uses look like. Callers of `Cart.total` write `total`; `cart.paid` may be a key."""
+    name = _cleaned(name)
+    bare = name.replace("::", ".").rpartition(".")[2]
+    if bare != name and definitions(index, name):
+        return bare
+    return name
+
+
+def _uses_in(
+    passage: Passage, name: str, path: str, is_prose: bool, holders: list[Holder]
+) -> Iterator[Use]:
+    lines = passage.text.split("\n")
+    near = occurrences.overlapping(holders, passage)
+    declared = {holder.line for holder in near if holder.name == name}
+
+    for number, line in occurrences.lines_with(passage, name):
+        starts = list(itertools.islice(occurrences.offsets(line, name), _MAX_IN_LINE))
+        if number in declared:
+            del starts[0]
+        if not starts:
+            continue
+
+        kind = UseKind.MENTION
+        if not is_prose:
+            position = number - passage.span.start
+            kinds = {kind_of_use(lines, position, start, start + len(name)) for start in starts}
+            kind = min(kinds, key=list(UseKind).index)
+
+        holder = occurrences.holder_of(number, near, passage)
+        yield Use(path, number, line, holder.symbol, holder.span, kind, passage.id)

@@ -1,0 +1,122 @@
+"""One checkout's connection to the index that its repository shares."""
+
+import contextlib
+import hashlib
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterable, Iterator
+
+from live_memory.boot.home import Problem
+from live_memory.core.database import BASE_SCHEMA, Database, unwritable
+from live_memory.index import location, tables
+from live_memory.repo.checkout import Checkout
+
+# The fingerprint covers the schema, so there is never a second step.
+MIGRATIONS = (BASE_SCHEMA + tables.SCHEMA,)
+
+# A build holds the write lock for about a tenth of a second at a time. A question waits this long
+# for it, once, and then makes do with what is stored.
+PATIENCE_S = 1.0
+
+
+class SharedIndex(Database):
+    def __init__(self, root: str) -> None:
+        self.root = root
+        self.checkout_id = checkout_id(root)
+        self.found_locked = False
+        self._present: frozenset[int] = frozenset()
+        self._present_as_of: tuple[int, int] | None = None
+        self._connect()
+
+    def try_write(self, change: Callable[[sqlite3.Connection], object]) -> bool:
+        """Make a change that can be left for later. False if another process holds the lock."""
+        with self._lock:
+            if self._sql.in_transaction:  # a snapshot cannot become a write
+                return False
+            try:
+                with self.waiting(0 if self.found_locked else PATIENCE_S), self.write() as sql:
+                    change(sql)
+            except Problem as error:
+                if getattr(error.__cause__, "sqlite_errorcode", 0) & 0xFF != sqlite3.SQLITE_BUSY:
+                    raise
+                self.found_locked = True
+                return False
+
+        self.found_locked = False
+        return True
+
+    def is_locked(self) -> bool:
+        """Whether another process holds the write lock for longer than a build would."""
+        self.found_locked = False
+        return not self.try_write(lambda sql: None)
+
+    @contextlib.contextmanager
+    def waiting(self, seconds: float) -> Iterator[None]:
+        """Inside the block, wait this long for another process's lock."""
+        before = self.rows("PRAGMA busy_timeout")[0][0]
+        self.rows(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
+        try:
+            yield
+        finally:
+            with contextlib.suppress(sqlite3.ProgrammingError):  # closed, as it was damaged
+                self._sql.execute(f"PRAGMA busy_timeout = {before}")
+
+    def others_commits(self) -> int:
+        """A number that changes whenever another connection commits."""
+        return int(self.rows("PRAGMA data_version")[0][0])
+
+    def was_removed(self) -> bool:
+        """Whether the open file has since been emptied, replaced or set aside."""
+        try:
+            return self.path.stat().st_ino != self._inode
+        except OSError:
+            return True
+
+    def hide(self, versions: Iterable[int]) -> None:
+        """From this connection's searches."""
+        with self.read() as sql:
+            tables.create_views(sql, self.checkout_id, versions)
+            self._present_as_of = None
+
+    def mark_used(self, sql: sqlite3.Connection, checkout: Checkout) -> None:
+        sql.execute(
+            """INSERT INTO checkouts(id, root, project, used_at) VALUES (?, ?, ?, ?)
+            ON CONFLICT(id) DO UPDATE SET project = excluded.project, used_at = excluded.used_at""",
+            (self.checkout_id, os.fsencode(self.root), os.fsencode(checkout.project), time.time()),
+        )
+
+    def outdated(self, checkout: Checkout) -> list[str]:
+        """The paths to index again or to remove."""
+        query = "SELECT path, stamp FROM present WHERE checkout = ?"
+        known = dict(self.rows(query, self.checkout_id))
+        changed = [path for path, stamp in checkout.files.items() if known.get(path) != stamp]
+        return [*(known.keys() - checkout.files.keys()), *changed]
+
+    def count(self) -> int:
+        """The files that are indexed."""
+        return int(self.rows("SELECT count(*) FROM here")[0][0])
+
+    def present_versions(self) -> frozenset[int]:
+        """The ids of the indexed files. They are loaded again only after a change."""
+        with self.read() as sql:
+            changes = (self.others_commits(), sql.total_changes)
+            if changes != self._present_as_of:
+                self._present = frozenset(file for (file,) in sql.execute("SELECT * FROM here"))
+                self._present_as_of = changes
+            return self._present
+
+    def _connect(self) -> None:
+        try:
+            with location.claimed(self.root) as path:
+                super().__init__(path, MIGRATIONS)
+        except OSError as error:
+            raise unwritable(error) from error
+
+        self.rows("PRAGMA temp_store = MEMORY")
+        self.hide(())
+
+
+def checkout_id(root: str) -> int:
+    """Computed, so that opening the index needs no write."""
+    return int.from_bytes(hashlib.blake2b(os.fsencode(root), digest_size=6).digest()) >> 1

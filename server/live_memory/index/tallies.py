@@ -1,0 +1,61 @@
+"""Sums up the places that have a name, quickly enough to do so for hundreds at each question.
+
+A version never changes, so its tally for a name holds for good, in any checkout. The tallies of
+a common name are stored, and only the versions that are newer than them are searched again.
+"""
+
+import hashlib
+import itertools
+import sqlite3
+import struct
+from dataclasses import dataclass
+
+from live_memory.index import occurrences
+from live_memory.index.shared import SharedIndex
+
+_TALLY = struct.Struct("<QQQ")  # a version, its number of places, and the sum of their hashes
+_HASH_RANGE = 2**64
+_WORTH_STORING = 20  # chunks searched; fewer take less time than a write
+_MAX_NAMES = 2000
+
+
+@dataclass(frozen=True)
+class Usage:
+    count: int  # of places, each a path with a definition
+    digest: str
+
+
+def usage(index: SharedIndex, name: str) -> Usage:
+    # Stored by its hash, since the name may come from a note that is later erased.
+    key = hashlib.blake2b(name.encode(), digest_size=12).digest()
+    with index.read() as sql:
+        searched, tallies = _stored(sql, key)
+        (newest,) = sql.execute("SELECT coalesce(max(id), 0) FROM versions").fetchone()
+        found = list(occurrences.passages(sql, name, after=searched))
+        for version, passages in itertools.groupby(found, key=lambda passage: passage.file):
+            hashes = occurrences.place_hashes(sql, name, list(passages))
+            tallies += _TALLY.pack(version, len(hashes), sum(hashes) % _HASH_RANGE)
+        present = index.present_versions()
+
+    if len(found) >= _WORTH_STORING:
+        index.try_write(lambda sql: _store(sql, key, newest, tallies))
+
+    count = 0
+    total = 0
+    for version, places, hashed in _TALLY.iter_unpack(tallies):
+        if version in present:
+            count += places
+            total += hashed
+    return Usage(count, f"{total % _HASH_RANGE:016x}")
+
+
+def _stored(sql: sqlite3.Connection, key: bytes) -> tuple[int, bytes]:
+    """The newest version that was searched, and the tallies. A damaged row counts as none."""
+    query = """SELECT newest, data FROM tallies WHERE name_hash = ?
+        AND typeof(newest) = 'integer' AND typeof(data) = 'blob' AND length(data) % ? = 0"""
+    return sql.execute(query, (key, _TALLY.size)).fetchone() or (0, b"")
+
+
+def _store(sql: sqlite3.Connection, key: bytes, newest: int, tallies: bytes) -> None:
+    row = sql.execute("INSERT OR REPLACE INTO tallies VALUES (?, ?, ?)", (key, newest, tallies))
+    sql.execute("DELETE FROM tallies WHERE rowid <= ? - ?", (row.lastrowid, _MAX_NAMES))
