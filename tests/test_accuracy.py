@@ -1,15 +1,19 @@
-"""The accuracy benchmark, through the real CLI. The model is scripted, so these scores mean nothing."""
+"""The accuracy benchmark, through the real CLI. The model is scripted: its scores mean nothing."""
 
+import io
 import json
 import sys
+import tarfile
 
 import pytest
 
-from benchmarks import accuracy
+from benchmarks import accuracy_questions, accuracy_scores
+from benchmarks.accuracy_questions import faults
+from live_memory.boot.home import Problem
 from tests.support.api import Fail, Say
 from tests.support.sandbox import ROOT
 
-SHIPPED = accuracy.load(accuracy.QUESTIONS).question
+SHIPPED = accuracy_questions.load(accuracy_questions.SHIPPED).question
 QUESTIONS = """
 [[question]]
 name = "ttl"
@@ -45,9 +49,9 @@ def test_the_shipped_questions_pass_a_right_answer_and_fail_an_empty_one():
     assert len({question.name for question in SHIPPED}) == len(SHIPPED) >= 15
     assert sum(bool(question.absent) for question in SHIPPED) >= 4
     for question in SHIPPED:
-        assert accuracy.faults(question, question.reference) == [], question.name
-        assert accuracy.faults(question, question.text), f"{question.name} gives its answer away"
-        assert bool(accuracy.faults(question, "Not found.")) != bool(question.absent)
+        assert faults(question, question.reference) == [], question.name
+        assert faults(question, question.text), f"{question.name} gives its answer away"
+        assert bool(faults(question, "Not found.")) != bool(question.absent)
 
 
 @pytest.mark.parametrize(
@@ -60,12 +64,13 @@ def test_the_shipped_questions_pass_a_right_answer_and_fail_an_empty_one():
         ("`validate_csrf` in src/flask/app.py:10. It does not check GET requests.", False),
         ("`validate_csrf`, which returns None.", False),
         ("`validate_csrf`, which raises if the token is not found.", False),
+        ("`validate_csrf` (unverified: no such name in the repository) does.", False),
         ("", False),
     ],
 )
 def test_only_an_opening_denial_counts(answer, is_denial):
     question = next(question for question in SHIPPED if question.absent)
-    assert (accuracy.faults(question, answer) == []) == is_denial
+    assert (faults(question, answer) == []) == is_denial
 
 
 def test_repeats_are_graded_and_never_see_an_earlier_answer(box, api):
@@ -82,7 +87,7 @@ def test_repeats_are_graded_and_never_see_an_earlier_answer(box, api):
     assert [a["cites_proof"] for a in attempts] == [True, False, False, False]
     assert len(api.calls) == 4 and not any("EARLIER" in call.text for call in api.calls)
     assert not box.data.exists()
-    shown = accuracy.render(accuracy.Scores.model_validate_json(done.stdout))
+    shown = accuracy_scores.render(accuracy_scores.Scores.model_validate_json(done.stdout))
     assert "2 of 4 (50%)" in shown and "2/2, 0/2" in shown and "ttl #2: lacks '3600'" in shown
 
 
@@ -113,3 +118,29 @@ def test_nothing_is_asked_without_a_model_consent_or_fitting_labels(box, api):
     box.write("src/refunds.py", "def refund(): ...\n")
     assert "does mention 'refund'" in benchmark(box, "--yes").stderr
     assert api.calls == []
+
+
+def archive_of(path, *names):
+    with tarfile.open(path, "w:gz") as archive:
+        for name in names:
+            member = tarfile.TarInfo(name)
+            member.size = 5
+            archive.addfile(member, io.BytesIO(b"x = 1"))
+
+        link = tarfile.TarInfo("shop-1.0/link")
+        link.type = tarfile.SYMTYPE
+        link.linkname = ".."
+        archive.addfile(link)
+    return path
+
+
+def test_an_archive_gives_only_plain_files_inside_its_folder(tmp_path):
+    sound = archive_of(tmp_path / "sound.tar.gz", "shop-1.0/src/a.py")
+    top = accuracy_questions.unpack(sound, tmp_path / "sound")
+    assert [path.name for path in top.iterdir()] == ["src"]
+    assert (top / "src/a.py").read_text() == "x = 1"
+
+    escaping = archive_of(tmp_path / "escaping.tar.gz", "../outside.py")
+    with pytest.raises(Problem, match="outside its own folder"):
+        accuracy_questions.unpack(escaping, tmp_path / "escaping")
+    assert not (tmp_path / "outside.py").exists()

@@ -1,4 +1,4 @@
-"""The paired comparison, through the real client. The model is scripted, so these figures mean nothing."""
+"""The paired comparison, with the real client. The model is scripted: its figures mean nothing."""
 
 import argparse
 import json
@@ -7,21 +7,25 @@ import pty
 import re
 import signal
 import subprocess
-import sys
 from unittest import mock
 
 import pytest
 
 from live_memory.adapters.cli import compare as command
 from live_memory.boot.home import Problem
-from live_memory.compare import copies, facts, intervals, plan, process, tasks
+from live_memory.compare import chart, copies, facts, intervals, plan, process, tasks
+from live_memory.compare.results import ALL_IN, Comparison, Delta, Pair
 from live_memory.compare.transcript import Transcript
 from tests.support.agent import agent_calls, session
 from tests.support.api import Fail, Say
 from tests.support.billing import text_of
 from tests.support.sandbox import PERSONAL_LOGIN, ROOT, TOOL, is_running, wait_for
 
-TASK = '[[task]]\nname = "login <b>"\nprompt = "Where is a password checked?"\nexpect = ["check_password"]\n'
+TASK = """[[task]]
+name = "login <b>"
+prompt = "Where is a password checked?"
+expect = ["check_password"]
+"""
 ASK = (TOOL, {"question": "Where is a password checked?"})
 READ = ("Bash", {"command": "cat src/auth.py src/billing.py"})
 ANSWER = "`check_password` does it (src/auth.py:6)."
@@ -180,7 +184,8 @@ def test_every_arm_gets_the_warm_up_and_explore_runs_on_haiku(user, api):
         return agent()(call)
 
     api.script = script
-    text = f'warm_up = "TOUR"\nsetup = "touch ready"\n{TASK}check = "test -f ready && test ! -d warmed"'
+    text = f'warm_up = "TOUR"\nsetup = "touch ready"\n{TASK}'
+    text += 'check = "test -f ready && test ! -d warmed"'
     results, shown = compare(user, "--warm", "--explore", text=text)
     without, ours, explored = results["runs"]
     assert all(run["correct"] and run["warm_up"]["turns"] == 4 for run in results["runs"])
@@ -356,7 +361,8 @@ def test_a_process_group_is_killed_even_if_it_ignores_the_request(tmp_path, monk
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_the_tasks_file_may_come_from_any_editor(tmp_path, encoding, newline):
-    text = '[[task]]\nname = "café"\nprompt = """\nOne\nTwo"""\nkind = "Mixed"\nexpect = [31, ["a", "b"]]\n'
+    text = '[[task]]\nname = "café"\nprompt = """\nOne\nTwo"""\n'
+    text += 'kind = "Mixed"\nexpect = [31, ["a", "b"]]\n'
     (tmp_path / "t").write_bytes(text.replace("\n", newline).encode(encoding))
     (task,) = tasks.load(tmp_path / "t").task
     assert task.kind == "mixed"
@@ -441,6 +447,36 @@ def test_only_use_of_the_plugin_is_a_trace_not_talk_of_it(tmp_path):
     assert traces(call("Bash", command="live-memory ask why")) == ["shell call of live-memory"]
 
 
-def test_importing_the_command_loads_nothing_heavy():
-    code = "import sys, live_memory.adapters.cli.compare; sys.exit('pydantic' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], cwd=ROOT / "server", env={}).returncode == 0
+def comparison(arm, change):
+    pair = Pair(task="t", kind="", repeat=1, without={ALL_IN: 1}, arm={ALL_IN: 1 + change})
+    delta = Delta(
+        pairs=1,
+        without_mean=1,
+        arm_mean=1 + change,
+        mean=change,
+        mean_interval=None,
+        median=change,
+        median_interval=None,
+    )
+    return Comparison(arm=arm, pairs=[pair], deltas={ALL_IN: delta}, all_in_cost_by_kind={})
+
+
+def test_charts_of_the_same_quantity_share_one_scale():
+    charts = chart.render([comparison("with", -0.0625), comparison("explore", 0.75)])
+    ticks = [re.findall(r'text-anchor="middle">([^<]+)', drawn) for drawn in charts]
+    assert ticks == [["-$0.800", "-$0.400", "$0.00", "+$0.400", "+$0.800"]] * 2
+
+
+def test_names_and_what_a_model_wrote_stay_text(user, api):
+    api.script = lambda call: Say("\x1b[2J<script>\u202eowned")
+    text = TASK.replace("login", r"login\u001b[31m\nforged") + r'check = "cat; exit 1 #\rtrue"'
+
+    planned = user.cli(*arguments(user, "--dry-run", text=text)).stdout
+    assert r"cat; exit 1 #\rtrue" in planned
+
+    done = user.cli(*arguments(user, "--yes", text=text))
+    page = (user.folder / "out" / "report.html").read_text()
+    for shown in (planned, done.stdout, done.stderr, page):
+        assert not re.search("[\x1b\u202e]|\nforged", shown)
+    assert r"\x1b[2J<script>\u202eowned" in done.stdout
+    assert r"\x1b[2J&lt;script&gt;\u202eowned" in page

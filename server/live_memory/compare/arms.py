@@ -13,7 +13,7 @@ from live_memory.compare.records import Arm
 from live_memory.compare.transcript import Transcript
 from live_memory.core import claude_settings
 
-# The identity of a session that this command was started from, and an effort level that would beat ours.
+# The identity of the session that started this command, and an effort level that would beat ours.
 _NOT_INHERITED = re.compile(
     r"CLAUDE_PLUGIN_|CLAUDE_PROJECT_DIR|CLAUDE_ENV_FILE|CLAUDECODE|AI_AGENT|(OLD)?PWD$|"
     r"CLAUDE_CODE_(MESSAGING_|SESSION_ID|LAUNCHED_BY|CHILD_|ENTRYPOINT|SSE_PORT|EFFORT_LEVEL)"
@@ -27,21 +27,22 @@ _EXPLORE_AGENT = {
 }
 # The counterpart of the plugin's session note, so that both helpers are recommended alike.
 _EXPLORE_NOTE = (
-    "Before you explore with searches and reads, give the Explore subagent your whole question once. "
-    "Skip it when you already know which file to edit."
+    "Before you explore with searches and reads, give the Explore subagent your whole question "
+    "once. Skip it when you already know which file to edit."
 )
+# The client refuses a budget of zero.
+_LEAST_BUDGET_USD = 1e-6
 
 
 def environment(memory: Memory) -> dict[str, str]:
-    """Every arm gets a throwaway memory, so that even a stray hook in a baseline cannot reach the real one."""
-    env = {
-        k: v
-        for k, v in os.environ.items()
-        if not _NOT_INHERITED.match(k) and not copies.points_at_repository(k)
-    }
-    if claude_settings.is_declined(
-        env.get("ANTHROPIC_API_KEY", "-")
-    ):  # `claude -p` would use it all the same
+    """Every arm gets a throwaway memory, so that no stray hook can reach the real one."""
+    env = {}
+    for name, value in os.environ.items():
+        if not _NOT_INHERITED.match(name) and name not in copies.REPOSITORY_VARIABLES:
+            env[name] = value
+
+    # `claude -p` would use a declined key all the same.
+    if claude_settings.is_declined(env.get("ANTHROPIC_API_KEY", "-")):
         del env["ANTHROPIC_API_KEY"]
     return env | memory.variables | {"DISABLE_AUTOUPDATER": "1"}
 
@@ -53,58 +54,51 @@ def command(plan: Plan, arm: Arm, memory: Memory, scratch: Path, budget_usd: flo
         "env": memory.variables | {"CLAUDE_CODE_EFFORT_LEVEL": plan.conditions.effort},
         "autoMemoryDirectory": str(scratch / "notes"),
     }
-    path = scratch / "settings.json"
-    path.write_text(json.dumps(overrides), encoding="utf-8")
-    own = {
-        "without": [],
-        "with": ["--plugin-dir", str(plan.plugin)],
-        "explore": [
-            "--agents",
-            json.dumps({"Explore": _EXPLORE_AGENT}),
-            "--append-system-prompt",
-            _EXPLORE_NOTE,
-        ],
-    }
-    return [
-        *(
-            plan.claude,
-            "-p",
-            "--output-format",
-            "stream-json",
-            "--verbose",
-            "--include-hook-events",
-        ),
-        *("--model", plan.conditions.model, "--effort", plan.conditions.effort),
-        *("--no-session-persistence", "--permission-mode", "acceptEdits", "--settings", str(path)),
-        *("--max-budget-usd", f"{max(budget_usd, 1e-6):.6f}", *own[arm]),
-        *(("--allowedTools", *plan.tasks.allowed_tools) if plan.tasks.allowed_tools else ()),
-    ]
+    settings_path = scratch / "settings.json"
+    settings_path.write_text(json.dumps(overrides), encoding="utf-8")
+
+    words = [plan.claude, "-p", "--no-session-persistence"]
+    words += ["--output-format", "stream-json", "--verbose", "--include-hook-events"]
+    words += ["--model", plan.conditions.model, "--effort", plan.conditions.effort]
+    words += ["--permission-mode", "acceptEdits", "--settings", str(settings_path)]
+    words += ["--max-budget-usd", f"{max(budget_usd, _LEAST_BUDGET_USD):.6f}"]
+
+    if arm == "with":
+        words += ["--plugin-dir", str(plan.plugin)]
+    if arm == "explore":
+        words += ["--agents", json.dumps({"Explore": _EXPLORE_AGENT})]
+        words += ["--append-system-prompt", _EXPLORE_NOTE]
+    if plan.tasks.allowed_tools:
+        words += ["--allowedTools", *plan.tasks.allowed_tools]
+    return words
 
 
 def flaw(arm: Arm, transcript: Transcript, memory: Memory) -> str:
     """Why this session is not what its arm claims to be; empty if it is."""
     if not transcript.start:
         return "the transcript does not say what was loaded"
-    if arm != "with":
-        # A hook that only observes prints nothing, but it leaves state behind.
-        traces = transcript.traces() or ["a hook or server wrote to the memory"] * memory.was_used
-        return f"not clean of live-memory ({'; '.join(traces)})" if traces else ""
-    plugins = [name for name in transcript.loaded("plugins") if name == "live-memory"]
-    tools = transcript.loaded("tools")
-    if len(plugins) != 1 or tools != [tool.PLUGIN_NAME]:
-        return f"live-memory was not loaded exactly once (plugins: {len(plugins)}, tools: {len(tools)})"
+
+    if arm == "with":
+        plugins = transcript.loaded("plugins").count("live-memory")
+        tools = transcript.loaded("tools")
+        if plugins == 1 and tools == [tool.PLUGIN_NAME]:
+            return ""
+        return f"live-memory was not loaded exactly once (plugins: {plugins}, tools: {len(tools)})"
+
+    if traces := transcript.traces():
+        return f"not clean of live-memory ({'; '.join(traces)})"
+    if memory.was_used:  # a hook that only observes prints nothing, but it leaves state behind
+        return "not clean of live-memory (a hook or server wrote to the memory)"
     return ""
 
 
 def _installed_copies(plan: Plan) -> list[str]:
     root = plan.conditions.repository
-    files = claude_settings.settings_files(scope.main_worktree(root), root, plan.project)
-    named = {
-        name
-        for file in files
-        for name in file.section("enabledPlugins")
-        if name.startswith("live-memory@")
-    }
-    return sorted(
-        (named | {"live-memory@live-memory"}) - {"live-memory@inline"}
-    )  # inline is --plugin-dir
+    names = {"live-memory@live-memory"}
+    for file in claude_settings.settings_files(scope.main_worktree(root), root, plan.project):
+        for name in file.section("enabledPlugins"):
+            if name.startswith("live-memory@"):
+                names.add(name)
+
+    names.discard("live-memory@inline")  # that is --plugin-dir
+    return sorted(names)

@@ -15,10 +15,11 @@ class Cap:
     def left_usd(self) -> float:
         return self.limit_usd - self.counted_usd
 
-    def charge(self, session: Session, client_guess_usd: float | None) -> None:
-        """An agent of unknown price counts at the client's guess, or else as the dearest session so far."""
-        agent = session.agent.cost_usd
-        if agent is None:
-            agent = client_guess_usd or self._dearest_usd
-        self._dearest_usd = max(self._dearest_usd, agent)
-        self.counted_usd += agent + (session.companion.cost_usd or 0)
+    def charge(self, session: Session, guess_usd: float) -> None:
+        """An agent of unknown price counts at the guess, or else as the dearest one so far."""
+        agent_usd = session.agent.cost_usd
+        if agent_usd is None:
+            agent_usd = guess_usd or self._dearest_usd
+
+        self._dearest_usd = max(self._dearest_usd, agent_usd)
+        self.counted_usd += agent_usd + (session.companion.cost_usd or 0)

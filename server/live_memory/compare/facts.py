@@ -7,36 +7,50 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field, StringConstraints
 
-
-def _spellings(value: object) -> object:
-    given = value if isinstance(value, list) else [value]
-    return [str(item) if type(item) is int else item for item in given]
+_CITED_LINES = re.compile(r"(\.[A-Za-z]\w*):\d+(?:[-–]\d+)?")
 
 
-# One fact, as the spellings that count for it.
-Fact = Annotated[
-    tuple[Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)], ...],
-    BeforeValidator(_spellings),
-    Field(min_length=1),
+def as_list(value: object) -> list[object]:
+    """One value may be written without brackets."""
+    return value if isinstance(value, list) else [value]
+
+
+def _number_as_text(value: object) -> object:
+    return str(value) if type(value) is int else value
+
+
+_Spelling = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1),
+    BeforeValidator(_number_as_text),
 ]
+# One fact, as the spellings that count for it.
+Fact = Annotated[tuple[_Spelling, ...], BeforeValidator(as_list), Field(min_length=1)]
 
 
 def missing(facts: Sequence[Fact], answer: str) -> list[str]:
-    # The line number of a citation must not pass for an expected number.
-    texts = (_plain(answer), _plain(re.sub(r"(\.[A-Za-z]\w*):\d+(?:[-–]\d+)?", r"\1", answer)))
-    return [
-        fact[0] for fact in facts if not any(_holds(texts[":" not in s], _plain(s)) for s in fact)
-    ]
+    lacking = []
+    for fact in facts:
+        if not any(_holds(answer, spelling) for spelling in fact):
+            lacking.append(fact[0])
+    return lacking
 
 
-def _holds(text: str, spelling: str) -> bool:
-    """As whole words, so that 31 is not found in 310. ASCII only: Chinese has no spaces to mark its words."""
-    before = r"(?<!\w)(?!(?<=\d[.,])\d)" if re.match(r"\w", spelling, re.ASCII) else ""
-    after = r"(?!\w|(?<=\d)[.,]\d)" if re.search(r"\w$", spelling, re.ASCII) else ""
-    return bool(re.search(before + re.escape(spelling) + after, text, re.ASCII))
+def _holds(answer: str, spelling: str) -> bool:
+    """As whole words, so that 31 is not found in 310. Chinese has no spaces, hence ASCII."""
+    if ":" not in spelling:  # the line number of a citation must not pass for an expected number
+        answer = _CITED_LINES.sub(r"\1", answer)
+
+    spelling = _plain(spelling)
+    pattern = re.escape(spelling)
+    if re.match(r"\w", spelling, re.ASCII):
+        pattern = r"(?<!\w)(?!(?<=\d[.,])\d)" + pattern
+    if re.search(r"\w$", spelling, re.ASCII):
+        pattern += r"(?!\w|(?<=\d)[.,]\d)"
+    return bool(re.search(pattern, _plain(answer), re.ASCII))
 
 
 def _plain(text: str) -> str:
-    return " ".join(
-        unicodedata.normalize("NFKC", text).casefold().replace("`", "").replace("**", "").split()
-    )
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    unmarked = folded.replace("`", "").replace("**", "")
+    return " ".join(unmarked.split())

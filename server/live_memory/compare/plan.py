@@ -1,22 +1,29 @@
-"""What a comparison will run. Everything that can be checked for free is checked here, before any spending."""
+"""What a comparison will run. All that can be checked for free is checked before any spending."""
 
 import argparse
 import math
 import os
+import tempfile
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from live_memory.boot import home, scope
 from live_memory.boot.home import Problem
 from live_memory.boot.processes import SOURCE_DIR
-from live_memory.compare import tasks
+from live_memory.compare import copies, tasks
+from live_memory.compare.memory import Memory, Stats
 from live_memory.compare.records import Arm, Conditions
 from live_memory.compare.tasks import Task, Tasks
-from live_memory.core import settings
-from live_memory.models import choose, sign_in
-from live_memory.repo.git import GitError, git
+from live_memory.compare.wording import visible
+from live_memory.core import account, settings
+
+
+@dataclass(frozen=True)
+class Step:
+    task: Task
+    repeat: int  # from 1
+    arm: Arm
 
 
 @dataclass(frozen=True)
@@ -28,13 +35,16 @@ class Plan:
     plugin: Path
     out: Path
 
-    def schedule(self) -> Iterator[tuple[int, Task, Arm]]:
-        """A pair's runs are neighbours, and the arms take turns to go first, so that drift favours none."""
+    def schedule(self) -> list[Step]:
+        """A pair's runs are neighbours. The arms take turns to go first, so drift favours none."""
         arms = self.conditions.arms
+        steps = []
         for repeat in range(self.conditions.repeats):
             for number, task in enumerate(self.tasks.task):
                 first = (repeat + number) % len(arms)
-                yield from ((repeat + 1, task, arm) for arm in (*arms[first:], *arms[:first]))
+                for arm in arms[first:] + arms[:first]:
+                    steps.append(Step(task, repeat + 1, arm))
+        return steps
 
     @property
     def size(self) -> int:
@@ -42,25 +52,26 @@ class Plan:
 
 
 def make(arguments: argparse.Namespace) -> Plan:
-    for option in ("repeats", "timeout", "max_usd"):
-        if not 0 < (value := getattr(arguments, option)) < math.inf:
-            raise Problem(
-                f"--{option.replace('_', '-')} must be a number above zero, not {value:g}."
-            )
+    require_positive(arguments)
     loaded = tasks.load(Path(arguments.tasks).expanduser())
-    if arguments.warm and (lacking := [task.name for task in loaded.task if not task.warm_up]):
-        raise Problem(
-            f"--warm needs a `warm_up` prompt, in the task or at the top of the file, for {lacking[0]!r}."
-        )
+    if arguments.warm:
+        _require_warm_ups(loaded)
+
     project = os.path.realpath(os.getcwd())
     scope.require_project(project)
     root = scope.checkout_root(project)
-    commit = _commit(root, arguments.commit)
-    if not (claude := choose.find_claude(project)):
-        raise Problem(
-            "`claude` was not found on PATH or in ~/.local/bin. Install Claude Code, which runs the tasks."
-        )
-    route = choose.route(settings.load(), project)
+    commit = copies.find_commit(root, arguments.commit)
+
+    claude = _claude(root)
+    plugin = _plugin(arguments.plugin_dir)
+    out = _out(arguments.out)
+    agent_payer = account.describe(project).payer
+    companion = find_companion(Path(project))
+
+    arms: tuple[Arm, ...] = ("without", "with")
+    if arguments.explore:
+        arms += ("explore",)
+
     conditions = Conditions(
         repository=root,
         commit=commit,
@@ -69,79 +80,127 @@ def make(arguments: argparse.Namespace) -> Plan:
         timeout_s=arguments.timeout,
         repeats=arguments.repeats,
         warm=arguments.warm,
-        arms=("without", "with", "explore") if arguments.explore else ("without", "with"),
+        arms=arms,
         max_usd=arguments.max_usd,
-        agent_payer=sign_in.plan(claude, project).payer,
-        companion=f"{route.model} through {route.provider}" if route.model else "no model",
-        companion_payer=route.payer,
+        agent_payer=agent_payer,
+        companion=_companion_name(companion),
+        companion_payer=companion.payer,
     )
-    return Plan(
-        conditions, loaded, project, claude, _plugin(arguments.plugin_dir), _out(arguments.out)
-    )
+    return Plan(conditions, loaded, project, claude, plugin, out)
+
+
+def require_positive(arguments: argparse.Namespace) -> None:
+    numbers = {
+        "--repeats": arguments.repeats,
+        "--timeout": arguments.timeout,
+        "--max-usd": arguments.max_usd,
+    }
+    for option, value in numbers.items():
+        if not 0 < value < math.inf:
+            raise Problem(f"{option} must be a number above zero, not {value:g}.")
+
+
+def find_companion(project: Path) -> Stats:
+    """Which model the user's settings choose, and who pays, with the real memory left alone."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        memory = Memory(Path(folder).resolve())
+        memory.create()
+        return memory.stats(project)
 
 
 def describe(plan: Plan) -> str:
     given = plan.conditions
-    return "\n".join(
-        [
-            f"Runs: {plan.size} (tasks: {len(plan.tasks.task)}; arms: {', '.join(given.arms)}; "
-            f"repeats: {given.repeats}), {'each after a warm-up session' if given.warm else 'cold'}.",
-            f"Each gets a throwaway copy of {given.repository} at {given.commit[:12]}, without uncommitted changes.",
-            f"Agent: {given.model}, {given.effort} effort, {given.timeout_s:g} s at most, paid by {given.agent_payer}.",
-            f"live-memory: {given.companion}, paid by {given.companion_payer}.",
-            f"Spending cap: ${given.max_usd:g} at list prices. The last session can pass it a little.",
-            *(f"Shell command from the tasks file: {line}" for line in _commands(plan.tasks)),
-            *(f"The agent may use, without asking: {name}" for name in plan.tasks.allowed_tools),
-        ]
-    )
+    start = "each after a warm-up session" if given.warm else "cold"
+    lines = [
+        f"Runs: {plan.size} (tasks: {len(plan.tasks.task)}; arms: {', '.join(given.arms)}; "
+        f"repeats: {given.repeats}), {start}.",
+        f"Each gets a throwaway copy of {given.repository} at {given.commit[:12]}, "
+        "without uncommitted changes.",
+        f"Agent: {given.model}, {given.effort} effort, {given.timeout_s:g} s at most, "
+        f"paid by {given.agent_payer}.",
+        f"live-memory: {given.companion}, paid by {given.companion_payer}.",
+        f"Spending cap: ${given.max_usd:g} at list prices. The last session can pass it a little.",
+    ]
+
+    commands = [plan.tasks.setup] + [task.check for task in plan.tasks.task]
+    for command in dict.fromkeys(filter(None, commands)):
+        lines.append(f"Shell command from the tasks file: {command}")
+    for name in plan.tasks.allowed_tools:
+        lines.append(f"The agent may use, without asking: {name}")
+    return _as_text(lines)
 
 
 def list_tasks(plan: Plan) -> str:
     lines = []
     for task in plan.tasks.task:
-        lines += [task.name + f" ({task.kind})" * bool(task.kind), f"  prompt: {task.prompt}"]
-        lines += [f"  warm-up: {task.warm_up}"] * plan.conditions.warm
-        lines += [f"  expect: {' or '.join(fact)}" for fact in task.expect]
-        lines += [f"  check: {task.check}"] * bool(task.check)
-    return "\n".join(lines)
+        lines.append(f"{task.name} ({task.kind})" if task.kind else task.name)
+        lines.append(f"  prompt: {task.prompt}")
+        if plan.conditions.warm:
+            lines.append(f"  warm-up: {task.warm_up}")
+        for fact in task.expect:
+            lines.append(f"  expect: {' or '.join(fact)}")
+        if task.check:
+            lines.append(f"  check: {task.check}")
+    return _as_text(lines)
 
 
-def _commands(loaded: Tasks) -> list[str]:
-    commands = dict.fromkeys(filter(None, [loaded.setup, *(task.check for task in loaded.task)]))
-    return [command.replace("\n", "\n    ") for command in commands]
+def _as_text(entries: list[str]) -> str:
+    """An entry's further lines are indented, so that none can pass for an entry of its own."""
+    shown = []
+    for entry in entries:
+        shown.append("\n    ".join(map(visible, entry.split("\n"))))
+    return "\n".join(shown)
 
 
-def _commit(root: str, name: str) -> str:
-    try:
-        return git(root, "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}").strip()
-    except GitError as error:
+def _require_warm_ups(loaded: Tasks) -> None:
+    for task in loaded.task:
+        if not task.warm_up:
+            raise Problem(
+                "--warm needs a `warm_up` prompt, in the task or at the top of the file, "
+                f"for {task.name!r}."
+            )
+
+
+def _companion_name(companion: Stats) -> str:
+    if not companion.model:
+        return "no model"
+
+    # Outside a session, `auto` cannot tell whether the session's own access will be there.
+    if settings.load().provider == "auto" and companion.provider == "claude-code":
+        return f"{companion.model} through session or claude-code"
+    return f"{companion.model} through {companion.provider}"
+
+
+def _claude(root: str) -> str:
+    program = scope.find_program("claude", root)
+    if not program:
         raise Problem(
-            f"Cannot find the commit {name} in {root}: {error}. Every run starts from a commit, so run this in a "
-            "git checkout that has one, and check --commit."
-        ) from None
+            "`claude` was not found on PATH or in ~/.local/bin. "
+            "Install Claude Code, which runs the tasks."
+        )
+    return program
 
 
 def _plugin(given: str | None) -> Path:
-    folder = Path(given).expanduser().resolve() if given else Path(SOURCE_DIR).parent
+    folder = Path(SOURCE_DIR).parent
+    complaint = "This install has no plugin files"
+    if given:
+        folder = Path(given).expanduser().resolve()
+        complaint = f"{folder} is not the live-memory plugin"
+
     manifest = home.read_object(str(folder / ".claude-plugin" / "plugin.json"))
     if manifest.get("name") != "live-memory" or not (folder / "server" / "launch.py").is_file():
-        cause = (
-            f"{folder} is not the live-memory plugin"
-            if given
-            else "This install has no plugin files"
-        )
         raise Problem(
-            f"{cause}. Give --plugin-dir a checkout of live-memory: the folder that holds .claude-plugin."
+            f"{complaint}. Give --plugin-dir a checkout of live-memory: "
+            "the folder that holds .claude-plugin."
         )
     return folder
 
 
 def _out(given: str | None) -> Path:
-    folder = (
-        Path(given or home.data_path("comparisons", time.strftime("%Y%m%d-%H%M%S")))
-        .expanduser()
-        .resolve()
-    )
+    name = given or home.data_path("comparisons", time.strftime("%Y%m%d-%H%M%S"))
+    folder = Path(name).expanduser().resolve()
+
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise Problem(f"{folder} already holds something. Give --out a new or empty folder.")
     return folder

@@ -14,7 +14,8 @@ from typing import BinaryIO
 from live_memory.core import settings
 from live_memory.core.process import spawn
 
-# Claude Code starts shell commands in groups of their own, which only it can end. It gets this long to do so.
+# Claude Code starts shell commands in groups of their own, which only it can end. It gets this
+# long to do so.
 GRACE_S = 3
 
 
@@ -27,17 +28,19 @@ class Ended:
 
     @property
     def complaint(self) -> str:
-        last = (self.errors.strip() or self.output.strip()).rpartition("\n")[2][-300:]
         how = "timed out" if self.status is None else f"exit status {self.status}"
-        return settings.redact(f"{how}: {last}" if last else how)
+        said = self.errors.strip() or self.output.strip()
+        if not said:
+            return how
+
+        last_line = settings.redact(said.rpartition("\n")[2])
+        return f"{how}: {last_line[-300:]}"
 
 
 def shell(line: str) -> list[str]:
-    return (
-        [os.environ.get("COMSPEC", "cmd.exe"), "/c", line]
-        if sys.platform == "win32"
-        else ["/bin/sh", "-c", line]
-    )
+    if sys.platform == "win32":
+        return [os.environ.get("COMSPEC", "cmd.exe"), "/c", line]
+    return ["/bin/sh", "-c", line]
 
 
 def run(
@@ -48,34 +51,39 @@ def run(
     given: str = "",
     to: BinaryIO | None = None,
 ) -> Ended:
-    """Output goes into `to` as it arrives, so that it survives an interruption; else it is returned."""
-    output, errors = io.BytesIO(), io.BytesIO()
+    """Output goes into `to` as it arrives, and so survives an interruption; else it is returned."""
+    output = io.BytesIO()
+    errors = io.BytesIO()
 
-    async def supervise() -> tuple[int | None, float]:
+    async def supervise() -> Ended:
         started = time.monotonic()
         async with spawn(command, str(cwd), env) as process:
             assert process.stdin and process.stdout and process.stderr
             process.stdin.write(given.encode(errors="replace"))
             process.stdin.close()
-            pipes = ((process.stdout, to or output), (process.stderr, errors))
-            copying = [asyncio.create_task(_copy(*pipe)) for pipe in pipes]
+            copying = [
+                asyncio.create_task(_copy(process.stdout, to or output)),
+                asyncio.create_task(_copy(process.stderr, errors)),
+            ]
+
             try:
                 await _exit(process, timeout_s)
-                status, seconds = process.returncode, time.monotonic() - started
+                status = process.returncode
+                seconds = time.monotonic() - started
             finally:
-                if process.returncode is None:
-                    with contextlib.suppress(ProcessLookupError):
-                        process.terminate()
-                    await _exit(process, GRACE_S)
-        await asyncio.wait(copying, timeout=1)
-        return status, seconds
+                await _ask_to_end(process)
 
-    status, seconds = asyncio.run(supervise())
-    return Ended(
-        status,
-        seconds,
-        *(stream.getvalue().decode(errors="replace") for stream in (output, errors)),
-    )
+        await asyncio.wait(copying, timeout=1)
+        return Ended(status, seconds, _text(output), _text(errors))
+
+    return asyncio.run(supervise())
+
+
+async def _ask_to_end(process: asyncio.subprocess.Process) -> None:
+    if process.returncode is None:
+        with contextlib.suppress(ProcessLookupError):
+            process.terminate()
+        await _exit(process, GRACE_S)
 
 
 async def _exit(process: asyncio.subprocess.Process, seconds: float) -> None:
@@ -88,3 +96,7 @@ async def _exit(process: asyncio.subprocess.Process, seconds: float) -> None:
 async def _copy(source: asyncio.StreamReader, target: BinaryIO) -> None:
     while data := await source.read(65536):
         target.write(data)
+
+
+def _text(stream: io.BytesIO) -> str:
+    return stream.getvalue().decode(errors="replace")

@@ -1,4 +1,7 @@
-"""What was fixed and what was measured, as results.json holds it. A cost of None is unknown, never free."""
+"""What was fixed and what was measured, as results.json holds it.
+
+A cost of None is unknown, never free.
+"""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -7,11 +10,16 @@ from pydantic import BaseModel, ConfigDict, computed_field
 
 Arm = Literal["without", "with", "explore"]
 Outcome = Literal["finished", "failed", "timed out", "cut by the cap", "interrupted"]
+TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 
 
 def total(costs: Iterable[float | None]) -> float | None:
-    listed = list(costs)
-    return None if None in listed else sum(filter(None, listed), 0.0)
+    known = 0.0
+    for cost in costs:
+        if cost is None:
+            return None
+        known += cost
+    return known
 
 
 class Record(BaseModel):
@@ -44,8 +52,16 @@ class Spend(Record):
     def prompt_tokens(self) -> int:
         return self.input_tokens + self.cache_read_tokens + self.cache_write_tokens
 
+    def plus(self, other: "Spend") -> "Spend":
+        counts = {name: getattr(self, name) + getattr(other, name) for name in TOKENS}
+        return Spend(**counts, cost_usd=total([self.cost_usd, other.cost_usd]))
 
-TOKENS = tuple(name for name in Spend.model_fields if name.endswith("_tokens"))
+    def minus(self, part: "Spend") -> "Spend":
+        """Never below zero. A part of unknown cost takes nothing from the cost."""
+        counts = {name: max(0, getattr(self, name) - getattr(part, name)) for name in TOKENS}
+        if self.cost_usd is None:
+            return Spend(**counts, cost_usd=None)
+        return Spend(**counts, cost_usd=max(0.0, self.cost_usd - (part.cost_usd or 0)))
 
 
 class Share(Spend):
@@ -89,3 +105,15 @@ class Run(Record):
     correct: bool | None = None  # None if nothing was checked
     faults: tuple[str, ...] = ()  # what made it incorrect
     excluded: str = ""  # why it is in no pair
+
+    @property
+    def last_session(self) -> Session | None:
+        return self.session or self.warm_up
+
+    @property
+    def used_helper(self) -> bool:
+        if not self.session:
+            return False
+        if self.arm == "with":
+            return self.session.asks > 0
+        return self.session.explorations > 0

@@ -1,7 +1,10 @@
-"""From runs to pairs, and from pairs to differences. A difference is the arm minus `without`: below zero is less."""
+"""From runs to pairs, and from pairs to differences.
+
+A difference is the arm minus `without`: below zero is less.
+"""
 
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,38 +14,30 @@ from live_memory.compare.intervals import Interval
 from live_memory.compare.records import Arm, Conditions, Record, Run, Session, total
 
 Unit = Literal["usd", "count", "seconds"]
+# One run's value for each name in METRICS.
+Figures = dict[str, float | None]
 ALL_IN = "all_in_cost_usd"
+WITH_WARM_UP = "with_warm_up_usd"
 
 
 @dataclass(frozen=True)
 class Metric:
     label: str
     unit: Unit
-    of: Callable[[Session, Session | None], float | None]  # from a session and its warm-up
 
 
 METRICS = {
-    ALL_IN: Metric("All-in cost", "usd", lambda s, _: s.all_in_cost_usd),
-    "agent_cost_usd": Metric("Agent's cost", "usd", lambda s, _: s.agent.cost_usd),
-    "companion_cost_usd": Metric("live-memory's cost", "usd", lambda s, _: s.companion.cost_usd),
-    "with_warm_up_usd": Metric(
-        "All-in plus warm-up",
-        "usd",
-        lambda s, w: total([s.all_in_cost_usd, w.all_in_cost_usd if w else 0]),
-    ),
-    "input_tokens": Metric("Agent's input tokens", "count", lambda s, _: s.agent.input_tokens),
-    "cache_read_tokens": Metric(
-        "Agent's cache reads", "count", lambda s, _: s.agent.cache_read_tokens
-    ),
-    "cache_write_tokens": Metric(
-        "Agent's cache writes", "count", lambda s, _: s.agent.cache_write_tokens
-    ),
-    "output_tokens": Metric("Agent's output tokens", "count", lambda s, _: s.agent.output_tokens),
-    "reading_tokens_estimated": Metric(
-        "Reading tokens (estimated)", "count", lambda s, _: s.reading_tokens_estimated
-    ),
-    "turns": Metric("Turns", "count", lambda s, _: s.turns),
-    "seconds": Metric("Time", "seconds", lambda s, _: s.seconds),
+    ALL_IN: Metric("All-in cost", "usd"),
+    "agent_cost_usd": Metric("Agent's cost", "usd"),
+    "companion_cost_usd": Metric("live-memory's cost", "usd"),
+    WITH_WARM_UP: Metric("All-in plus warm-up", "usd"),
+    "input_tokens": Metric("Agent's input tokens", "count"),
+    "cache_read_tokens": Metric("Agent's cache reads", "count"),
+    "cache_write_tokens": Metric("Agent's cache writes", "count"),
+    "output_tokens": Metric("Agent's output tokens", "count"),
+    "reading_tokens_estimated": Metric("Reading tokens (estimated)", "count"),
+    "turns": Metric("Turns", "count"),
+    "seconds": Metric("Time", "seconds"),
 }
 
 
@@ -50,8 +45,15 @@ class Pair(Record):
     task: str
     kind: str
     repeat: int
-    without: dict[str, float | None]
-    arm: dict[str, float | None]
+    without: Figures
+    arm: Figures
+
+    def change(self, metric: str) -> float | None:
+        without = self.without[metric]
+        arm = self.arm[metric]
+        if without is None or arm is None:
+            return None
+        return arm - without
 
 
 class Delta(Record):
@@ -72,7 +74,7 @@ class Comparison(Record):
 
 
 class Tally(Record):
-    """Over the runs that count, and those that timed out: leaving these out would flatter a slow arm."""
+    """Over the runs that count, and those that timed out, or a slow arm would be flattered."""
 
     runs: int
     checked: int
@@ -101,52 +103,81 @@ def summarize(
         stopped=stopped,
         counted_toward_cap_usd=counted_usd,
         comparisons=[_compare(arm, runs, given.warm) for arm in given.arms if arm != "without"],
-        tallies={arm: _tally([run for run in runs if run.arm == arm]) for arm in given.arms},
+        tallies={arm: _tally(arm, runs) for arm in given.arms},
         runs=list(runs),
     )
 
 
-def used_helper(run: Run) -> bool:
-    return bool(
-        run.session and (run.session.asks if run.arm == "with" else run.session.explorations)
-    )
-
-
 def _compare(arm: Arm, runs: Sequence[Run], warm: bool) -> Comparison:
-    names = [name for name in METRICS if warm or name != "with_warm_up_usd"]
-    values = {
-        (run.task, run.kind, run.repeat, run.arm): {
-            name: METRICS[name].of(run.session, run.warm_up) for name in names
-        }
-        for run in runs
-        if run.session and not run.excluded
+    pairs = _pairs(arm, runs)
+
+    deltas = {}
+    for metric in METRICS:
+        if warm or metric != WITH_WARM_UP:
+            deltas[metric] = _delta(pairs, metric)
+
+    pairs_by_kind: dict[str, list[Pair]] = {}
+    for pair in pairs:
+        if pair.kind:
+            pairs_by_kind.setdefault(pair.kind, []).append(pair)
+
+    by_kind = {kind: _delta(alike, ALL_IN) for kind, alike in pairs_by_kind.items()}
+    return Comparison(arm=arm, pairs=pairs, deltas=deltas, all_in_cost_by_kind=by_kind)
+
+
+def _pairs(arm: Arm, runs: Sequence[Run]) -> list[Pair]:
+    counted = {}
+    for run in runs:
+        if run.session and not run.excluded:
+            counted[run.task, run.repeat, run.arm] = _figures(run.session, run.warm_up)
+
+    pairs = []
+    for run in runs:
+        ours = counted.get((run.task, run.repeat, arm))
+        without = counted.get((run.task, run.repeat, "without"))
+        if run.arm == arm and ours and without:
+            pairs.append(
+                Pair(task=run.task, kind=run.kind, repeat=run.repeat, without=without, arm=ours)
+            )
+    return pairs
+
+
+def _figures(session: Session, warm_up: Session | None) -> Figures:
+    figures: Figures = {
+        ALL_IN: session.all_in_cost_usd,
+        "agent_cost_usd": session.agent.cost_usd,
+        "companion_cost_usd": session.companion.cost_usd,
+        "input_tokens": session.agent.input_tokens,
+        "cache_read_tokens": session.agent.cache_read_tokens,
+        "cache_write_tokens": session.agent.cache_write_tokens,
+        "output_tokens": session.agent.output_tokens,
+        "reading_tokens_estimated": session.reading_tokens_estimated,
+        "turns": session.turns,
+        "seconds": session.seconds,
     }
-    pairs = [
-        Pair(task=task, kind=kind, repeat=repeat, without=baseline, arm=figures)
-        for (task, kind, repeat, which), figures in values.items()
-        if which == arm and (baseline := values.get((task, kind, repeat, "without")))
-    ]
-    kinds = dict.fromkeys(pair.kind for pair in pairs if pair.kind)
-    return Comparison(
-        arm=arm,
-        pairs=pairs,
-        deltas={name: _delta(pairs, name) for name in names},
-        all_in_cost_by_kind={
-            kind: _delta([pair for pair in pairs if pair.kind == kind], ALL_IN) for kind in kinds
-        },
-    )
+    if warm_up:
+        figures[WITH_WARM_UP] = total([session.all_in_cost_usd, warm_up.all_in_cost_usd])
+    return figures
 
 
-def _delta(pairs: Sequence[Pair], name: str) -> Delta | None:
-    both = [(pair.without[name], pair.arm[name]) for pair in pairs]
-    known = [(without, arm) for without, arm in both if without is not None and arm is not None]
-    if not known:
+def _delta(pairs: Sequence[Pair], metric: str) -> Delta | None:
+    baselines = []
+    values = []
+    changes = []
+    for pair in pairs:
+        without = pair.without[metric]
+        arm = pair.arm[metric]
+        if without is not None and arm is not None:
+            baselines.append(without)
+            values.append(arm)
+            changes.append(arm - without)
+
+    if not changes:
         return None
-    changes = [arm - without for without, arm in known]
     return Delta(
-        pairs=len(known),
-        without_mean=statistics.fmean(without for without, _ in known),
-        arm_mean=statistics.fmean(arm for _, arm in known),
+        pairs=len(changes),
+        without_mean=statistics.fmean(baselines),
+        arm_mean=statistics.fmean(values),
         mean=statistics.fmean(changes),
         mean_interval=intervals.of_mean(changes),
         median=statistics.median(changes),
@@ -154,13 +185,25 @@ def _delta(pairs: Sequence[Pair], name: str) -> Delta | None:
     )
 
 
-def _tally(runs: Sequence[Run]) -> Tally:
-    late = [run for run in runs if run.session and run.session.outcome == "timed out"]
-    counted = [*(run for run in runs if not run.excluded), *late]
+def _tally(arm: Arm, runs: Sequence[Run]) -> Tally:
+    grades = []
+    timed_out = 0
+    used_helper = 0
+    for run in runs:
+        is_late = run.session is not None and run.session.outcome == "timed out"
+        if run.arm != arm or (run.excluded and not is_late):
+            continue
+
+        grades.append(run.correct)
+        if is_late:
+            timed_out += 1
+        if run.used_helper:
+            used_helper += 1
+
     return Tally(
-        runs=len(counted),
-        checked=sum(run.correct is not None for run in counted),
-        correct=sum(bool(run.correct) for run in counted),
-        timed_out=len(late),
-        used_helper=sum(map(used_helper, counted)),
+        runs=len(grades),
+        checked=len(grades) - grades.count(None),
+        correct=grades.count(True),
+        timed_out=timed_out,
+        used_helper=used_helper,
     )

@@ -6,75 +6,102 @@ from pathlib import Path
 
 from live_memory.boot import home
 from live_memory.boot.home import Problem
-from live_memory.compare import copies, page, results, table
+from live_memory.compare import copies, page, results, wording
 from live_memory.compare.cap import Cap
-from live_memory.compare.plan import Plan
-from live_memory.compare.records import Run
+from live_memory.compare.plan import Plan, Step
+from live_memory.compare.records import Arm, Run
 from live_memory.compare.results import Results
 from live_memory.compare.trial import Trial
 from live_memory.core import settings
 
-INTERRUPTED = "it was interrupted"
 # Once may be chance. Twice in a row is the set-up, and more runs would only waste money.
 MAX_SPOILED = 2
 
 
-def run(plan: Plan) -> Results:
-    runs: list[Run] = []
-    cap, given = Cap(plan.conditions.max_usd), plan.conditions
-    with _scratch() as shared:
-        template = Path(shared).resolve() / Path(given.repository).name
-        copies.make_template(given.repository, plan.project, given.commit, template)
-        home.private_dir(str(plan.out / "transcripts"))
-        try:
-            stopped = _work(plan, cap, template, runs)
-        except KeyboardInterrupt:
-            stopped = INTERRUPTED
-        except (Problem, OSError) as problem:
-            stopped = settings.redact(str(problem)).rstrip(".")
-        return _save(plan, cap, runs, stopped)
+class Runner:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._cap = Cap(plan.conditions.max_usd)
+        self._runs: list[Run] = []
+        self.was_interrupted = False
 
+    def run(self) -> Results:
+        given = self._plan.conditions
+        with _scratch() as shared:
+            template = Path(shared).resolve() / Path(given.repository).name
+            copies.make_template(given.repository, self._plan.project, given.commit, template)
+            home.private_dir(str(self._plan.out / "transcripts"))
 
-def _work(plan: Plan, cap: Cap, template: Path, runs: list[Run]) -> str:
-    """Returns why it stopped early."""
-    for number, (repeat, task, arm) in enumerate(plan.schedule(), 1):
-        print(
-            f"[{number}/{plan.size}] {task.name}, repeat {repeat}, {arm}: ",
-            end="",
-            file=sys.stderr,
-            flush=True,
-        )
+            try:
+                stopped = self._work(template)
+            except KeyboardInterrupt:
+                self.was_interrupted = True
+                stopped = "it was interrupted"
+            except (Problem, OSError) as problem:
+                stopped = settings.redact(str(problem)).rstrip(".")
+            return self._save(stopped)
+
+    def _work(self, template: Path) -> str:
+        """Returns why it stopped early."""
+        for step in self._plan.schedule():
+            run = self._try(step, template)
+            has_more = len(self._runs) < self._plan.size
+
+            if self._cap.left_usd <= 0 and (has_more or _was_cut_short(run)):
+                return (
+                    f"the spending cap of ${self._cap.limit_usd:g} was reached. "
+                    "Raise --max-usd for a full comparison"
+                )
+            if has_more and self._keeps_failing(step.arm):
+                return (
+                    f"{MAX_SPOILED} runs in a row of the arm `{step.arm}` did not count: "
+                    f"{run.excluded}"
+                )
+        return ""
+
+    def _try(self, step: Step, template: Path) -> Run:
+        label = f"{wording.visible(step.task.name)}, repeat {step.repeat}, {step.arm}"
+        _say(f"[{len(self._runs) + 1}/{self._plan.size}] {label}: ")
+
         # The agent sees its folder's name, so that says nothing of the arm.
         with _scratch() as scratch:
-            trial = Trial(plan, cap, template, Path(scratch).resolve(), task, arm, repeat)
+            trial = Trial(self._plan, self._cap, template, Path(scratch).resolve(), step)
             try:
                 trial.run()
             finally:
-                runs.append(trial.record)
-                print(
-                    table.progress(trial.record, cap.counted_usd, cap.limit_usd),
-                    file=sys.stderr,
-                    flush=True,
-                )
-                _save(plan, cap, runs, "it was still running when this was written")
-        if cap.left_usd <= 0 and (number < plan.size or "the cap" in trial.record.excluded):
-            return f"the spending cap of ${cap.limit_usd:g} was reached. Raise --max-usd for a full comparison"
-        latest = [run for run in runs if run.arm == arm][-MAX_SPOILED:]
-        if number < plan.size and sum(map(_is_spoiled, latest)) == MAX_SPOILED:
-            return f"{MAX_SPOILED} runs in a row of the arm `{arm}` did not count: {trial.record.excluded}"
-    return ""
+                self._runs.append(trial.record)
+                outcome = wording.progress(trial.record, self._cap.counted_usd, self._cap.limit_usd)
+                _say(f"{outcome}\n")
+                self._save("it was still running when this was written")
+        return trial.record
+
+    def _keeps_failing(self, arm: Arm) -> bool:
+        of_arm = [run for run in self._runs if run.arm == arm]
+        return len(of_arm) >= MAX_SPOILED and all(map(_is_spoiled, of_arm[-MAX_SPOILED:]))
+
+    def _save(self, stopped: str) -> Results:
+        plan = self._plan
+        found = results.summarize(
+            plan.conditions, self._runs, plan.size, stopped, self._cap.counted_usd
+        )
+        home.write_private(str(plan.out / "results.json"), found.model_dump_json(indent=2) + "\n")
+        home.write_private(str(plan.out / "report.html"), page.render(found))
+        return found
+
+
+def _was_cut_short(run: Run) -> bool:
+    return not run.session or run.session.outcome == "cut by the cap"
 
 
 def _is_spoiled(run: Run) -> bool:
     """A timeout says something about the task, not the set-up."""
-    return bool(run.excluded) and not run.excluded.endswith("timed out")
+    if run.last_session and run.last_session.outcome == "timed out":
+        return False
+    return bool(run.excluded)
 
 
-def _save(plan: Plan, cap: Cap, runs: list[Run], stopped: str) -> Results:
-    found = results.summarize(plan.conditions, runs, plan.size, stopped, cap.counted_usd)
-    home.write_private(str(plan.out / "results.json"), found.model_dump_json(indent=2) + "\n")
-    home.write_private(str(plan.out / "report.html"), page.render(found))
-    return found
+def _say(text: str) -> None:
+    print(text, end="", file=sys.stderr, flush=True)
 
 
 def _scratch() -> tempfile.TemporaryDirectory[str]:

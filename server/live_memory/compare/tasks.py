@@ -2,7 +2,6 @@
 
 import re
 import tomllib
-from collections import Counter
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -16,12 +15,13 @@ from pydantic import (
 )
 
 from live_memory.boot.home import Problem
-from live_memory.compare.facts import Fact
-from live_memory.repo import text
+from live_memory.compare.facts import Fact, as_list
+from live_memory.compare.wording import visible
+from live_memory.core import decoding
 
 T = TypeVar("T", bound=BaseModel)
 _SHAPE = 'Each task is a [[task]] line, then name = "..." and prompt = "...".'
-_ONE_OR_MANY = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+_ONE_OR_MANY = BeforeValidator(as_list)
 
 
 class Table(BaseModel):
@@ -47,61 +47,78 @@ class Tasks(Table):
 
 def load(path: Path) -> Tasks:
     tasks = read_toml(path, Tasks, _SHAPE)
-    name, count = Counter(task.name for task in tasks.task).most_common(1)[0]
-    if count > 1:
-        raise Problem(f"{path}: {count} tasks are named {name!r}. Give each its own name.")
-    filled = [
-        task.model_copy(update={"warm_up": task.warm_up or tasks.warm_up}) for task in tasks.task
-    ]
+    names = [task.name for task in tasks.task]
+
+    filled = []
+    for task in tasks.task:
+        if (count := names.count(task.name)) > 1:
+            raise Problem(f"{path}: {count} tasks are named {task.name!r}. Give each its own name.")
+        filled.append(task.model_copy(update={"warm_up": task.warm_up or tasks.warm_up}))
     return tasks.model_copy(update={"task": tuple(filled)})
 
 
 def read_toml(path: Path, shape: type[T], advice: str) -> T:
+    source = _read(path, advice)
     try:
-        source = text.decode(path.read_bytes()).lstrip("\ufeff")
+        return shape.model_validate(tomllib.loads(source))
+    except tomllib.TOMLDecodeError as error:
+        hint = _hint(source, error) or advice
+        raise Problem(f"{path} is not valid TOML: {error}. {hint}") from None
+    except ValidationError as error:
+        raise Problem(f"{path}: {visible(_fault(error))}. {advice}") from None
+
+
+def _read(path: Path, advice: str) -> str:
+    try:
+        source = decoding.decode(path.read_bytes())
     except OSError as error:
         raise Problem(
             f"Cannot read {path}: {error.strerror}. Give the path of a TOML file."
         ) from None
-    except text.Unreadable:
+    except decoding.NotText:
         raise Problem(
             f"{path} is not a text file. Save it as plain text, in TOML. {advice}"
         ) from None
-    try:
-        return shape.model_validate(tomllib.loads(source))
-    except tomllib.TOMLDecodeError as error:
-        raise Problem(
-            f"{path} is not valid TOML: {error}. {_hint(source, str(error)) or advice}"
-        ) from None
-    except ValidationError as error:
-        raise Problem(f"{path}: {_fault(error)}. {advice}") from None
+    return source.lstrip("\ufeff")
 
 
-def _hint(source: str, message: str) -> str:
-    number = re.search(r"at line (\d+)", message)
-    line = source.split("\n")[int(number[1]) - 1] if number else ""
+def _hint(source: str, error: tomllib.TOMLDecodeError) -> str:
+    # Before Python 3.14, only the message has the line's number.
+    number = re.search(r"at line (\d+)", str(error))
+    if not number:
+        return ""
+
+    line = source.split("\n")[int(number[1]) - 1]
     if re.search("=\\s*\\[?[“”„‘’]", line):
         return 'Use straight quotes (") around a value, not curly ones.'
     if line.startswith("```"):
         return "Remove the ``` lines around the text."
     if "\u00a0" in line:
         return "That line has a no-break space. Replace it with an ordinary one."
-    return "Put text that holds a backslash in 'single quotes'." if "\\" in line else ""
+    if "\\" in line:
+        return "Put text that holds a backslash in 'single quotes'."
+    return ""
 
 
 def _fault(error: ValidationError) -> str:
     # A misspelt key also makes the right one missing, and is the more useful of the two to name.
     first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
     *outer, last = first["loc"]
-    place = " ".join(str(part + 1) if isinstance(part, int) else part for part in outer)
+    place = " ".join(map(_counted_from_one, outer))
+
     if first["type"] == "extra_forbidden":
-        hint = ". Put it above the first [[task]]" * (
-            outer[:1] == ["task"] and last in Tasks.model_fields
-        )
-        return f"{place or 'the top of the file'} cannot have the key `{last}`{hint}"
+        fault = f"{place or 'the top of the file'} cannot have the key `{last}`"
+        if outer[:1] == ["task"] and last in Tasks.model_fields:
+            fault += ". Put it above the first [[task]]"
+        return fault
+
     if first["type"] == "missing":
         return f"{place or 'the file'} has no `{last}`"
-    key = last + 1 if isinstance(last, int) else f"`{last}`"
-    return (
-        f"{place} {key}: {first['msg'].replace('tuple', 'list').replace('Tuple', 'List')}".strip()
-    )
+
+    key = f"`{last}`" if isinstance(last, str) else _counted_from_one(last)
+    message = first["msg"].replace("tuple", "list").replace("Tuple", "List")
+    return f"{place} {key}: {message}".strip()
+
+
+def _counted_from_one(part: int | str) -> str:
+    return part if isinstance(part, str) else str(part + 1)

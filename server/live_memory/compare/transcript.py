@@ -1,23 +1,24 @@
-"""Reads the stream-json transcript of one session: its usage, what it did, and any trace of the plugin."""
+"""Reads the transcript of one session: its usage, what it did, and any trace of the plugin."""
 
 import contextlib
 import json
+import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from live_memory.boot import tool
-from live_memory.compare.records import TOKENS, Spend, total
-from live_memory.memory import traffic
-from live_memory.models import prices
-from live_memory.models.base import Route, Usage
+from live_memory.compare.records import Spend
+from live_memory.core import money
 
 Event = dict[str, Any]
 
+_BYTES_PER_TOKEN = 4
 _SUBAGENT = ("Agent", "Task")
-# Agents read through Bash as often as through Read. A subagent's report and our own replies stand in for reading.
-_READING = ("Read", "Grep", "Glob", "Bash", *_SUBAGENT, tool.PLUGIN_NAME)
+# Agents read through the shell as often as through Read. A subagent's report and our own replies
+# stand in for reading.
+_READING = ("Read", "Grep", "Glob", "Bash", "PowerShell", *_SUBAGENT, tool.PLUGIN_NAME)
 _OUR_NAME = re.compile(r"live[-_]memory", re.IGNORECASE)
 _OUR_COMMAND = re.compile(r"(?:live[-_]memory|launch\.py)[\"']?\s+(?:ask|search)\b")
 _LISTED = {
@@ -27,13 +28,13 @@ _LISTED = {
     "skills": "skill",
     "slash_commands": "command",
 }
-_REPORTED = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
-_STREAMED = (
-    "input_tokens",
-    "output_tokens",
-    "cache_read_input_tokens",
-    "cache_creation_input_tokens",
-)
+
+
+@dataclass(frozen=True)
+class _Call:
+    id: str
+    name: str
+    arguments: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,10 @@ class Transcript:
         events = []
         for line in path.read_bytes().split(b"\n"):
             with contextlib.suppress(ValueError):  # a killed client leaves half a line
-                events.append(json.loads(line))
-        return cls(tuple(event for event in events if isinstance(event, dict)))
+                event = json.loads(line)
+                if isinstance(event, dict):
+                    events.append(event)
+        return cls(tuple(events))
 
     @property
     def start(self) -> Event:
@@ -54,7 +57,7 @@ class Transcript:
 
     @property
     def result(self) -> Event:
-        """A background subagent causes several results. The usage in the last covers the whole session."""
+        """A background subagent causes several results. The last one's usage covers them all."""
         return next(reversed(self._of("result")), {})
 
     @property
@@ -63,104 +66,99 @@ class Transcript:
 
     @property
     def turns(self) -> int:
-        return len(
-            {
-                event["message"]["id"]
-                for event in self._replies()
-                if not event.get("parent_tool_use_id")
-            }
-        )
+        message_ids = set()
+        for event in self._replies():
+            if not _is_of_subagent(event):
+                message_ids.add(event["message"]["id"])
+        return len(message_ids)
 
     @property
     def asks(self) -> int:
-        return sum(call["name"].endswith(tool.NAME) for call in self._calls())
+        return len([call for call in self._calls() if call.name.endswith(tool.NAME)])
 
     @property
     def explorations(self) -> int:
-        return sum(
-            c["name"] in _SUBAGENT and c["input"].get("subagent_type") == "Explore"
-            for c in self._calls()
-        )
+        count = 0
+        for call in self._calls():
+            if call.name in _SUBAGENT and call.arguments.get("subagent_type") == "Explore":
+                count += 1
+        return count
 
     @property
     def permission_denials(self) -> int:
-        return len(
-            {
-                d.get("tool_use_id")
-                for event in self._of("result")
-                for d in event.get("permission_denials", [])
-            }
-        )
+        call_ids = set()
+        for event in self._of("result"):
+            for denial in event.get("permission_denials", []):
+                call_ids.add(denial.get("tool_use_id"))
+        return len(call_ids)
 
     @property
     def reading_tokens(self) -> int:
         """An estimate, of what reading put into the main agent's context."""
-        reads = {call["id"] for call in self._calls() if call["name"] in _READING}
-        shown = [
-            _text(block.get("content"))
-            for event in self._of("user")
-            for block in _blocks(event, "tool_result")
-            if block["tool_use_id"] in reads and not event.get("parent_tool_use_id")
-        ]
-        shown += [event.get("summary") or "" for event in self._of("task_notification")]
-        return traffic.tokens(len("".join(shown).encode(errors="replace")))
+        reads = {call.id for call in self._calls() if call.name in _READING}
+
+        shown = []
+        for event in self._of("user"):
+            for block in _blocks(event, "tool_result"):
+                if block["tool_use_id"] in reads and not _is_of_subagent(event):
+                    shown.append(_text(block.get("content")))
+        for event in self._of("task_notification"):
+            shown.append(event.get("summary") or "")
+
+        size = len("".join(shown).encode(errors="replace"))
+        return math.ceil(size / _BYTES_PER_TOKEN)
 
     def reported_usage(self) -> dict[str, Spend]:
-        """By model, subagents included. The client makes up a price for a model that it does not know."""
-        return {
-            model: Spend(
-                **{
-                    ours: used.get(theirs, 0)
-                    for ours, theirs in zip(TOKENS, _REPORTED, strict=True)
-                },
-                cost_usd=None
-                if used.get("costBasis") == "unknown"
-                else used.get("costUSD") or None,
+        """By model. It includes subagents, and live-memory's calls through the session."""
+        by_model = {}
+        for model, used in self.result.get("modelUsage", {}).items():
+            cost_usd = used.get("costUSD") or None
+            if used.get("costBasis") == "unknown":  # the client has made up a price
+                cost_usd = None
+
+            by_model[model] = Spend(
+                input_tokens=used.get("inputTokens", 0),
+                output_tokens=used.get("outputTokens", 0),
+                cache_read_tokens=used.get("cacheReadInputTokens", 0),
+                cache_write_tokens=used.get("cacheCreationInputTokens", 0),
+                cost_usd=cost_usd,
             )
-            for model, used in self.result.get("modelUsage", {}).items()
-        }
+        return by_model
 
     def estimated_usage(self) -> dict[str, Spend]:
         """From the messages, which are printed before their output is counted: a lower bound."""
-        by_model: dict[str, list[Spend]] = {}
-        for message in {
-            event["message"]["id"]: event["message"] for event in self._replies()
-        }.values():
-            used = message.get("usage") or {}
-            counts = {
-                ours: used.get(theirs) or 0 for ours, theirs in zip(TOKENS, _STREAMED, strict=True)
-            }
-            hour = (used.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0
-            route = Route("", message["model"], "")
-            cost = prices.cost(route, route.model, Usage(**counts, cache_write_1h_tokens=hour))
-            by_model.setdefault(route.model, []).append(Spend(**counts, cost_usd=cost))
-        return {model: added(spends) for model, spends in by_model.items()}
+        messages = {event["message"]["id"]: event["message"] for event in self._replies()}
+
+        by_model: dict[str, Spend] = {}
+        for message in messages.values():
+            model = message["model"]
+            spend = _priced(model, message.get("usage") or {})
+            by_model[model] = by_model.get(model, Spend()).plus(spend)
+        return by_model
 
     def loaded(self, section: str) -> list[str]:
         """Our entries in one of the lists with which the client starts each turn."""
-        return max(
-            (
-                [name for entry in event.get(section, []) if _OUR_NAME.search(name := _name(entry))]
-                for event in self._of("init")
-            ),
-            key=len,
-            default=[],
-        )
+        most: list[str] = []
+        for event in self._of("init"):
+            names = map(_name, event.get(section, []))
+            most = max(most, list(filter(_OUR_NAME.search, names)), key=len)
+        return most
 
     def traces(self) -> list[str]:
-        """Signs of the plugin. Prose and file contents do not count, since a repository may well mention it."""
-        found = [
-            f"{label} {name}"
-            for section, label in _LISTED.items()
-            for name in self.loaded(section)[:1]
-        ]
+        """Signs of the plugin. Prose and files do not count, as a repository may mention it."""
+        found = []
+        for section, label in _LISTED.items():
+            if names := self.loaded(section):
+                found.append(f"{label} {names[0]}")
+
         for hook in self._of("hook_response"):
             if tool.NAME in str(hook.get("output")):
                 found.append(f"note from a {hook.get('hook_event')} hook")
+
         for call in self._calls():
-            if _OUR_NAME.search(f"{call['name']} {call['input'].get('skill')}"):
-                found.append(f"call of {call['name']}")
-            elif _OUR_COMMAND.search(str(call["input"].get("command"))):
+            if _OUR_NAME.search(f"{call.name} {call.arguments.get('skill')}"):
+                found.append(f"call of {call.name}")
+            elif _OUR_COMMAND.search(str(call.arguments.get("command"))):
                 found.append("shell call of live-memory")
         return list(dict.fromkeys(found))
 
@@ -168,41 +166,57 @@ class Transcript:
         return [event for event in self.events if kind in (event.get("type"), event.get("subtype"))]
 
     def _replies(self) -> list[Event]:
-        """The client prints its own errors as messages too."""
-        return [
-            event
-            for event in self._of("assistant")
-            if event["message"].get("model") != "<synthetic>"
-        ]
+        replies = []
+        for event in self._of("assistant"):
+            if event["message"].get("model") != "<synthetic>":  # the client's own errors
+                replies.append(event)
+        return replies
 
-    def _calls(self) -> list[Event]:
-        calls = [block for event in self._replies() for block in _blocks(event, "tool_use")]
-        return [
-            call if isinstance(call.get("input"), dict) else call | {"input": {}} for call in calls
-        ]
+    def _calls(self) -> list[_Call]:
+        calls = []
+        for event in self._replies():
+            for block in _blocks(event, "tool_use"):
+                arguments = block.get("input")
+                if not isinstance(arguments, dict):
+                    arguments = {}
+                calls.append(_Call(block["id"], block["name"], arguments))
+        return calls
 
 
-def added(spends: list[Spend]) -> Spend:
-    counts = {name: sum(getattr(spend, name) for spend in spends) for name in TOKENS}
-    return Spend(**counts, cost_usd=total(spend.cost_usd for spend in spends))
+def _priced(model: str, used: Event) -> Spend:
+    tokens = {
+        "input_tokens": used.get("input_tokens") or 0,
+        "output_tokens": used.get("output_tokens") or 0,
+        "cache_read_tokens": used.get("cache_read_input_tokens") or 0,
+        "cache_write_tokens": used.get("cache_creation_input_tokens") or 0,
+    }
+    writes = used.get("cache_creation") or {}
+    hour_tokens = writes.get("ephemeral_1h_input_tokens") or 0
+
+    price = money.price(model, tokens | {"cache_write_1h_tokens": hour_tokens})
+    if not price:
+        return Spend(**tokens, cost_usd=None)
+    return Spend(**tokens, cost_usd=float(price.total_price))
+
+
+def _is_of_subagent(event: Event) -> bool:
+    return bool(event.get("parent_tool_use_id"))
 
 
 def _blocks(event: Event, kind: str) -> list[Event]:
     content = event["message"].get("content")
-    return (
-        [block for block in content if block.get("type") == kind]
-        if isinstance(content, list)
-        else []
-    )
+    if not isinstance(content, list):
+        return []
+    return [block for block in content if block.get("type") == kind]
 
 
 def _text(content: object) -> str:
-    return (
-        "".join(block.get("text", "") for block in content)
-        if isinstance(content, list)
-        else str(content or "")
-    )
+    if isinstance(content, list):
+        return "".join(block.get("text", "") for block in content)
+    return str(content or "")
 
 
 def _name(entry: Event | str) -> str:
-    return entry if isinstance(entry, str) else str(entry.get("name"))
+    if isinstance(entry, str):
+        return entry
+    return str(entry.get("name"))

@@ -2,145 +2,165 @@
 
 import os
 import time
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from live_memory.boot import home
 from live_memory.boot.home import Problem
-from live_memory.compare import arms, copies, facts, memory, process, transcript
+from live_memory.compare import arms, copies, facts, measure, process
 from live_memory.compare.cap import Cap
 from live_memory.compare.memory import Memory
-from live_memory.compare.plan import Plan
+from live_memory.compare.plan import Plan, Step
 from live_memory.compare.process import Ended
-from live_memory.compare.records import Arm, Outcome, Run, Session, Share
-from live_memory.compare.tasks import Task
+from live_memory.compare.records import Run, Session, Share
 from live_memory.compare.transcript import Transcript
-from live_memory.core import settings
+
+# The field of the run's record that a session fills.
+Slot = Literal["warm_up", "session"]
+
+
+@dataclass(frozen=True)
+class _Held:
+    session: Session
+    transcript: Transcript
 
 
 class Trial:
-    def __init__(
-        self, plan: Plan, cap: Cap, template: Path, scratch: Path, task: Task, arm: Arm, repeat: int
-    ) -> None:
-        self._plan, self._cap, self._template, self._scratch = plan, cap, template, scratch
-        self._task, self._arm = task, arm
+    def __init__(self, plan: Plan, cap: Cap, template: Path, scratch: Path, step: Step) -> None:
+        self._plan = plan
+        self._cap = cap
+        self._template = template
+        self._scratch = scratch
+        self._step = step
+
         self._copy = scratch / "work" / template.name
         self._cwd = self._copy / os.path.relpath(plan.project, plan.conditions.repository)
         self._memory = Memory(scratch / "data")
-        self._label = f"task{plan.tasks.task.index(task) + 1}-repeat{repeat}-{arm}"
+
         # Kept current, so that whatever was paid for can be reported after Ctrl-C.
         self.record = Run(
-            task=task.name,
-            kind=task.kind,
-            repeat=repeat,
-            arm=arm,
+            task=step.task.name,
+            kind=step.task.kind,
+            repeat=step.repeat,
+            arm=step.arm,
             session=None,
             excluded="unfinished",
         )
 
     def run(self) -> None:
+        task = self._step.task
         self._memory.create()
         self._start_from_commit()
+
         if self._plan.conditions.warm and (reason := self._warm_up()):
             self._note(excluded=f"warm-up: {reason}")
             return
-        answer, reason = self._session("session", self._task.prompt)
-        if not reason:
-            self._grade(answer)
-        elif self.record.session and self.record.session.outcome == "timed out":
-            self._note(correct=False if self._task.expect or self._task.check else None)
+
+        held = self._hold("session", task.prompt)
+        reason = self._why_excluded(held)
+        if task.expect or task.check:
+            if not reason:
+                self._grade(held.transcript.answer)
+            elif held.session.outcome == "timed out":
+                self._note(correct=False)
         self._note(excluded=reason)
 
     def _warm_up(self) -> str:
-        """Every arm has the same earlier session. Its edits are undone; only what was remembered stays."""
-        _, reason = self._session("warm_up", self._task.warm_up)
-        if reason or self._cap.left_usd <= 0:
-            return reason or "it used up the cap"
+        """Every arm has the same earlier session. Its edits are undone, and its memories stay."""
+        held = self._hold("warm_up", self._step.task.warm_up)
+        if reason := self._why_excluded(held):
+            return reason
+        if self._cap.left_usd <= 0:
+            return "it used up the cap"
+
         self._start_from_commit()
-        if self._arm == "with":
+        if self._step.arm == "with":
             self._memory.cli(self._cwd, "index")
         return ""
 
     def _start_from_commit(self) -> None:
         copies.reset(self._template, self._copy)
-        if self._plan.tasks.setup and (ended := self._shell(self._plan.tasks.setup)).status != 0:
+        if not self._plan.tasks.setup:
+            return
+
+        ended = self._shell(self._plan.tasks.setup)
+        if ended.status != 0:
             raise Problem(
                 f"The setup command failed ({ended.complaint}). Correct `setup` in the tasks file."
             )
 
-    def _session(self, slot: str, prompt: str) -> tuple[str, str]:
-        """Returns the answer, and the reason why the session does not count."""
-        name = f"transcripts/{self._label}{'-warm-up' * (slot == 'warm_up')}.jsonl"
-        path, env = self._plan.out / name, arms.environment(self._memory)
-        command = arms.command(
-            self._plan, self._arm, self._memory, self._scratch, self._cap.left_usd
-        )
-        before, started = self._memory.stats(self._cwd), time.monotonic()
-        ended, share = None, Share(cost_usd=None if self._arm == "with" else 0)
-        with open(home.open_private(str(path), os.O_WRONLY), "wb", buffering=0) as file:
-            try:
-                ended = process.run(
-                    command, self._cwd, env, self._plan.conditions.timeout_s, prompt, file
-                )
-                share = memory.share(before, self._memory.stats(self._cwd))
-            finally:
-                said = Transcript.read(path)
-                session = _measure(said, ended, time.monotonic() - started, share, name)
-                self._cap.charge(session, said.result.get("total_cost_usd"))
-                self._note(**{slot: session})
+    def _hold(self, slot: Slot, prompt: str) -> _Held:
+        """Run one session. It is recorded and charged even if it is interrupted."""
+        name = self._transcript_name(slot)
+        path = self._plan.out / name
+        before = self._memory.stats_if_used(self._cwd)
+
+        ended = None
+        companion = Share(cost_usd=None if self._step.arm == "with" else 0)
+        through_session = {}
+        started = time.monotonic()
+        try:
+            ended = self._claude(prompt, path)
+            after = self._memory.stats_if_used(self._cwd)
+            companion = after.share_since(before)
+            through_session = after.through_session_since(before)
+        finally:
+            said = Transcript.read(path)
+            seconds = ended.seconds if ended else time.monotonic() - started
+            remains = measure.Remains(said, name, ended, seconds, companion, through_session)
+
+            session = measure.session(remains)
+            self._cap.charge(session, measure.guessed_cost(remains))
+            self._note(**{slot: session})
+        return _Held(session, said)
+
+    def _claude(self, prompt: str, transcript: Path) -> Ended:
+        with open(home.open_private(str(transcript), os.O_WRONLY), "wb", buffering=0) as file:
+            plan = self._plan
+            command = arms.command(
+                plan, self._step.arm, self._memory, self._scratch, self._cap.left_usd
+            )
+            env = arms.environment(self._memory)
+            return process.run(command, self._cwd, env, plan.conditions.timeout_s, prompt, file)
+
+    def _transcript_name(self, slot: Slot) -> str:
+        number = self._plan.tasks.task.index(self._step.task) + 1
+        name = f"task{number}-repeat{self._step.repeat}-{self._step.arm}"
+        if slot == "warm_up":
+            name += "-warm-up"
+        return f"transcripts/{name}.jsonl"
+
+    def _why_excluded(self, held: _Held) -> str:
+        """Empty if the session counts."""
+        session = held.session
+        if session.problem:
+            return f"{session.outcome} ({session.problem})"
         if session.outcome != "finished":
-            return "", session.outcome + f" ({session.problem})" * bool(session.problem)
-        inexact = "" if session.exact else "the transcript has no exact usage"
-        return said.answer, arms.flaw(self._arm, said, self._memory) or inexact
+            return session.outcome
+
+        if flaw := arms.flaw(self._step.arm, held.transcript, self._memory):
+            return flaw
+        if not session.exact:
+            return "the transcript has no exact usage"
+        return ""
 
     def _grade(self, answer: str) -> None:
-        task = self._task
-        lacking = facts.missing(task.expect, answer)
-        faults = [f"the answer lacks {', '.join(map(repr, lacking))}"] if lacking else []
-        if task.check and (ended := self._shell(task.check, answer)).status != 0:
-            faults.append(f"the check failed ({ended.complaint})")
-        self._note(correct=not faults if task.expect or task.check else None, faults=tuple(faults))
+        task = self._step.task
+        faults = []
+        if lacking := facts.missing(task.expect, answer):
+            faults.append(f"the answer lacks {', '.join(map(repr, lacking))}")
+
+        if task.check:
+            ended = self._shell(task.check, answer)
+            if ended.status != 0:
+                faults.append(f"the check failed ({ended.complaint})")
+        self._note(correct=not faults, faults=tuple(faults))
 
     def _shell(self, line: str, given: str = "") -> Ended:
         env = arms.environment(self._memory)
-        return process.run(
-            process.shell(line), self._cwd, env, self._plan.conditions.timeout_s, given
-        )
+        timeout_s = self._plan.conditions.timeout_s
+        return process.run(process.shell(line), self._cwd, env, timeout_s, given)
 
     def _note(self, **changes: Any) -> None:
         self.record = self.record.model_copy(update=changes)
-
-
-def _measure(
-    said: Transcript, ended: Ended | None, waited_s: float, share: Share, name: str
-) -> Session:
-    """`ended` is None after Ctrl-C. A stopped client's last report, if it has one, may miss later requests."""
-    result, problem = said.result, ""
-    reported = said.reported_usage() if ended and ended.status is not None else {}
-    exact = any(spend.prompt_tokens for spend in reported.values())
-    by_model = reported if exact else said.estimated_usage()
-    agent = transcript.added(list(by_model.values()))
-    outcome: Outcome = "finished"
-    if ended is None or ended.status is None:
-        outcome = "timed out" if ended else "interrupted"
-    elif result.get("subtype") == "error_max_budget_usd":
-        outcome = "cut by the cap"
-    elif ended.status or not result or result.get("is_error"):
-        cause = result.get("result") or "; ".join(result.get("errors", [])) or ended.complaint
-        outcome, problem = "failed", " ".join(settings.redact(cause).split())[:300]
-    return Session(
-        outcome=outcome,
-        problem=problem,
-        exact=exact,
-        agent=agent if agent.prompt_tokens else agent.model_copy(update={"cost_usd": None}),
-        by_model=by_model,
-        companion=share,
-        turns=said.turns,
-        reading_tokens_estimated=said.reading_tokens,
-        seconds=round(ended.seconds if ended else waited_s, 2),
-        asks=said.asks,
-        explorations=said.explorations,
-        permission_denials=said.permission_denials,
-        client_version=said.start.get("claude_code_version", ""),
-        transcript=name,
-    )

@@ -1,7 +1,10 @@
-"""`live-memory compare`: its options, and the order of its steps. Cheap to import, as every command's parser does."""
+"""`live-memory compare`: its options, and the order of its steps."""
 
 import argparse
 import sys
+
+from live_memory.compare import consent, plan, table
+from live_memory.compare.runner import Runner
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,18 +61,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from live_memory.compare import consent, plan, runner, table
-
     planned = plan.make(arguments)
     if arguments.dry_run:
         print(f"{plan.describe(planned)}\n\n{plan.list_tasks(planned)}")
         return 0
+
     consent.require(plan.describe(planned), arguments.yes)
-    results = runner.run(planned)
+    runner = Runner(planned)
+    results = runner.run()
+
     print(results.model_dump_json(indent=2) if arguments.json else table.render(results))
     print(f"\nreport.html, results.json and the transcripts are in {planned.out}", file=sys.stderr)
-    if results.stopped == runner.INTERRUPTED:
+
+    if runner.was_interrupted:
         return 130
-    return int(
-        bool(results.stopped) or not all(comparison.pairs for comparison in results.comparisons)
-    )
+    if results.stopped or not all(comparison.pairs for comparison in results.comparisons):
+        return 1
+    return 0
