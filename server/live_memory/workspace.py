@@ -1,125 +1,152 @@
-"""One checkout as the server and the CLI use it: opens its state, answers, and does the work that follows."""
+"""One checkout as the server and the CLI use it: answers, and does the work that follows."""
 
 import asyncio
 import contextlib
-import json
 import time
 from collections.abc import Mapping
-from pathlib import Path
 
-from live_memory.answer.ask import Progress, ask
-from live_memory.answer.attempt import Attempt
-from live_memory.answer.keep_warm import Clock, KeepWarm
-from live_memory.answer.question import Question
+from live_memory.answer import pipeline
+from live_memory.answer.ping import ping
+from live_memory.answer.pipeline import Result
+from live_memory.answer.question import Caller, Question
+from live_memory.answer.record import GRACE_S
 from live_memory.answer.reply import Answer
-from live_memory.boot import home, scope
 from live_memory.boot.home import Problem
-from live_memory.core import settings, threads
-from live_memory.core.database import Rebuilt
+from live_memory.boot.reach import Scope
+from live_memory.boot.scope import require_project
+from live_memory.core import settings as configuration
+from live_memory.core import threads
+from live_memory.core.database import DATABASES, Rebuilt
 from live_memory.core.logs import log
+from live_memory.core.settings import Settings
 from live_memory.core.threads import in_thread
-from live_memory.memory import budget, compact, freshness, traffic
-from live_memory.memory.state import State
+from live_memory.index import embedder
+from live_memory.memory import budget, compact, housekeeping, opening, traffic
+from live_memory.memory.disk import Disk
+from live_memory.memory.distil import Summarizer
 from live_memory.memory.store import Store
-from live_memory.memory.sync import open_state
 from live_memory.models import choose
 from live_memory.models.base import Model
+from live_memory.models.keep_warm import Clock, Schedule
+from live_memory.models.meter import Meter
 
-
-async def _no_progress(message: str) -> None:
-    return None
+# Past the grace for saving, a step is stuck, and the reply goes out without it.
+STUCK_AFTER_S = GRACE_S + 0.2
+# A statistic may neither fail nor delay an error's reply.
+COUNTING_S = 0.15
+# The reply goes out before the work that follows it starts.
+HEAD_START_S = 0.02
+_STUCK = "The deadline came while the checkout was being read, or its store is locked. Ask again."
 
 
 class Workspace:
     def __init__(self, root: str, project: str, clock: Clock | None = None) -> None:
-        """With a clock, the cache is kept warm between questions. A process that is about to exit has none."""
-        scope.require_project(root)
-        self.root, self.project, self._clock = root, project, clock
+        """With a clock, the cache is kept warm. A process that is about to exit has none."""
+        require_project(root)
+        self.root = root
+        self.project = project
         self.background: set[asyncio.Task[None]] = set()
+        self._clock = clock
         self._pinger: asyncio.Task[None] | None = None
 
     async def ask(
         self,
         arguments: Mapping[str, object],
-        progress: Progress = _no_progress,
-        waited_s: float = 0,
+        caller: Caller | None = None,
+        scope: Scope | None = None,
     ) -> Answer:
-        """Raises Problem for bad input or an unusable store. A model's failure is an Answer with the evidence."""
-        question = Question.parse(arguments, settings.load(), waited_s)
-        for _ in range(2):  # once for each of the two databases
-            with contextlib.suppress(Rebuilt):
-                return await self._ask(question, progress)
-        return await self._ask(question, progress)
-
-    async def count_traffic(self, arguments: Mapping[str, object], reply: str, error: bool) -> None:
-        def record() -> None:
-            with Store(Path(home.create_state_dir(self.root))) as store:
-                request = json.dumps(arguments, separators=(",", ":"), ensure_ascii=False).encode(
-                    errors="replace"
-                )
-                traffic.record(
-                    store, traffic.ASK, len(request), len(reply.encode(errors="replace")), error
-                )
-
-        with contextlib.suppress(
-            Problem, OSError
-        ):  # a statistic may neither fail nor delay the reply
-            await asyncio.wait_for(in_thread(record), 0.15)
+        """Raises Problem for bad input or an unusable store. A model's failure is an Answer."""
+        try:
+            settings = configuration.load()
+            scope = scope or Scope(self.root, self.project, self.root)
+            question = Question.parse(arguments, settings, caller or Caller(), scope)
+            async with asyncio.timeout(max(question.seconds_left, 0) + STUCK_AFTER_S):
+                return await self._answer(settings, question)
+        except TimeoutError:
+            return Answer(text=f"partial: {_STUCK}", status="partial", problem=_STUCK)
+        except Problem as problem:
+            with contextlib.suppress(Problem, OSError):
+                await asyncio.wait_for(in_thread(self._count_error, arguments, problem), COUNTING_S)
+            raise
 
     async def settle(self) -> None:
         """Wait for the work that follows the answers given so far."""
         while self.background:
             await asyncio.wait(self.background)
 
-    async def _ask(self, question: Question, progress: Progress) -> Answer:
-        try:
-            state = await asyncio.wait_for(in_thread(self._open), max(question.seconds_left, 0.5))
-        except TimeoutError:
-            problem = "The deadline came while the checkout was being listed, or its store is locked. Ask again."
-            return Answer(text=f"partial: {problem}", status="partial", problem=problem)
-        try:
-            attempt = Attempt(state, question, choose.route(state.settings, self.project))
-            answer = await ask(attempt, progress)
-        except BaseException:
-            threads.start(state.close)
-            raise
-        task = asyncio.create_task(self._follow_up(attempt))
+    async def _answer(self, settings: Settings, question: Question) -> Answer:
+        for _ in range(DATABASES):  # damage may show halfway, in any of them
+            with contextlib.suppress(Rebuilt):
+                return await self._answer_once(settings, question)
+        return await self._answer_once(settings, question)
+
+    async def _answer_once(self, settings: Settings, question: Question) -> Answer:
+        loop = asyncio.get_running_loop()
+        connecting = asyncio.run_coroutine_threadsafe(choose.connect(settings, self.project), loop)
+        threads.start(embedder.warm_up, settings.embedding_model)
+
+        with contextlib.ExitStack() as afterwards:
+            afterwards.callback(connecting.cancel)
+            store, disk = await self._open(settings)
+            # In a thread, since a step that missed the deadline may still be using them.
+            afterwards.callback(threads.start, opening.close, store, disk)
+            result = await pipeline.ask(store, disk, settings, question, connecting)
+
+        task = asyncio.create_task(self._follow_up(result, question))
         self.background.add(task)
         task.add_done_callback(self.background.discard)
-        return answer
+        return result.answer
 
-    def _open(self) -> State:
-        return open_state(self.root, self.project)
+    async def _open(self, settings: Settings) -> tuple[Store, Disk]:
+        return await in_thread(opening.open_memory, self.root, self.project, settings)
 
-    async def _follow_up(self, attempt: Attempt) -> None:
+    async def _follow_up(self, result: Result, question: Question) -> None:
         # A model that has just failed is neither asked for a summary nor pinged.
-        model = attempt.model if attempt.status == "answered" else None
+        model = result.snapshot.model if result.outcome.status == "answered" else None
         try:
-            try:
-                await asyncio.sleep(0.02)  # the reply goes out first
-                await self._compact(attempt, model)
-                if not (model and attempt.prompt and self._clock):
-                    return
-                pinger = KeepWarm(self._open, model, attempt.prompt, self._clock)
-                if not await in_thread(pinger.claim, attempt.state, attempt.reply):
-                    return
-            finally:
-                await in_thread(
-                    attempt.state.close
-                )  # a thread that missed the deadline may still be using it
-            if self._pinger:
-                self._pinger.cancel()
-            self._pinger = asyncio.current_task()
-            await pinger.run(self._clock.now() - (time.monotonic() - attempt.question.started))
+            await asyncio.sleep(HEAD_START_S)
+            if result.window_tokens > result.snapshot.budget.high:
+                await self._compact(result, model)
+            await in_thread(housekeeping.tidy)
+            if model and self._clock:
+                await self._keep_warm(result, model, self._clock, question)
         except Exception:
             log.exception("The work after an answer failed")
 
-    async def _compact(self, attempt: Attempt, model: Model | None) -> None:
-        sizes = await in_thread(
-            budget.plan, attempt.state.store, attempt.state.settings, attempt.route
-        )
-        if await in_thread(compact.is_due, attempt.state, sizes):
-            # Opened afresh, because the guard's rules may have changed while the model was answering.
-            with await in_thread(self._open) as state:
-                await in_thread(freshness.supersede, state)
-                await compact.compact(state, sizes, model)
+    async def _compact(self, result: Result, model: Model | None) -> None:
+        """Opens the memory afresh, as the guard's rules may have changed during the answer."""
+        settings = configuration.load()
+        store, disk = await self._open(settings)
+        with store, disk.index:
+            sizes = budget.plan(store.accounts.facts(result.outcome.route), settings)
+            summarizer = None
+            if model:
+                summarizer = Summarizer(model, Meter(store.accounts, settings.daily_call_limit))
+            await compact.compact(store, disk, sizes, summarizer)
+
+    async def _keep_warm(self, last: Result, model: Model, clock: Clock, asked: Question) -> None:
+        schedule = Schedule(model.route, last.snapshot.budget.rewrite_ratio)
+
+        def is_wanted() -> bool:
+            with Store(self.root) as store:
+                asked_at = [ask.at for ask in store.statistics.asks()]
+            mode = last.snapshot.settings.keep_warm
+            return schedule.is_wanted(mode, last.outcome.reply, asked_at)
+
+        async def ping_once() -> bool:
+            settings = configuration.load()
+            store, disk = await self._open(settings)
+            with store, disk.index:
+                return await ping(store, settings, model, last, self.project)
+
+        if await in_thread(is_wanted):
+            if self._pinger:
+                self._pinger.cancel()
+            self._pinger = asyncio.current_task()
+            sent_at = clock.now() - (time.monotonic() - asked.started)
+            await schedule.run(clock, sent_at, ping_once)
+
+    def _count_error(self, arguments: Mapping[str, object], problem: Problem) -> None:
+        payload = traffic.of_ask(traffic.size_of(arguments), str(problem), error=True)
+        with Store(self.root) as store:
+            store.statistics.add_payload(payload)

@@ -1,12 +1,15 @@
-"""Runs the product inside this process, in a sandbox's environment. Much quicker than the command line."""
+"""Runs the product inside this process, in a sandbox's environment. It is quick."""
 
 import asyncio
 import contextlib
 import os
+from types import SimpleNamespace
 
 from live_memory.boot import inbox
-from live_memory.memory import window
-from live_memory.memory.sync import open_state
+from live_memory.core import settings
+from live_memory.memory import recall
+from live_memory.memory.opening import opened
+from live_memory.usage.notes import export
 from live_memory.usage.report import report
 from live_memory.workspace import Workspace
 
@@ -28,13 +31,13 @@ class Local:
 
     @contextlib.contextmanager
     def state(self):
-        with self.environment(), open_state(self.root, self.root) as state:
-            yield state
+        with self.environment(), opened(self.root, self.root, settings.load()) as (store, disk):
+            yield SimpleNamespace(store=store, disk=disk, index=disk.index, checkout=disk.checkout)
 
-    def saw(self, path, start=1, end=0, kind="read"):
+    def saw(self, path, start=1, end=0, kind="read", session="", agent=""):
         """What the PostToolUse hook does."""
         with self.environment():
-            inbox.post(self.root, [(kind, path, start, end)])
+            inbox.post(self.root, [(kind, path, start, end)], session)
 
     def ask(self, question, clock=None, **arguments):
         return self.ask_together([question], clock, **arguments)[0]
@@ -60,8 +63,13 @@ class Local:
 
     def blocks(self):
         with self.state() as state:
-            return window.load(state.store)
+            return state.store.blocks.load()
+
+    def notes(self):
+        with self.state() as state:
+            state.index.catch_up(state.checkout, "", float("inf"))
+            return export(state.disk, recall.listed(state.store)).notes
 
     def stats(self):
         with self.state() as state:
-            return report(state)
+            return report(state.store, state.disk, settings.load())

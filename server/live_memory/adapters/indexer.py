@@ -6,23 +6,25 @@ import sys
 import time
 from collections.abc import Callable
 
+from live_memory.core import settings
 from live_memory.core.logs import log
 from live_memory.index import vectors
 from live_memory.index.update import Advance
 from live_memory.memory import observe
-from live_memory.memory.state import State
-from live_memory.memory.sync import open_state
+from live_memory.memory.disk import Disk
+from live_memory.memory.opening import opened
+from live_memory.memory.store import Store
 
 _POLL_S = 0.3
 
 
-def build(state: State, progress_bar: bool) -> None:
+def build(store: Store, disk: Disk, embedding_model: str, progress_bar: bool) -> None:
     """Words, then vectors. If another process is at it, wait and then finish what it left."""
-    build_words = functools.partial(state.index.build, state.checkout)
+    build_words = functools.partial(disk.index.build, disk.checkout)
     _finish(build_words, "Indexing", progress_bar)
-    observe.publish(state)
+    observe.publish(store, disk.index.count())
 
-    build_vectors = functools.partial(vectors.build, state.index, state.settings.embedding_model)
+    build_vectors = functools.partial(vectors.build, disk.index, embedding_model)
     _finish(build_vectors, "Embedding", progress_bar)
 
 
@@ -58,10 +60,11 @@ def main() -> int:
 
     root, project = sys.argv[1:]
     try:
-        with open_state(root, project) as state:
-            if state.index.build(state.checkout):
-                observe.publish(state)
-                vectors.build(state.index, state.settings.embedding_model)
+        chosen = settings.load()
+        with opened(root, project, chosen) as (store, disk):
+            if disk.index.build(disk.checkout):
+                observe.publish(store, disk.index.count())
+                vectors.build(disk.index, chosen.embedding_model)
     except Exception:
         log.exception("Indexing failed")
         return 1

@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from live_memory.index.rank import mentions
-from live_memory.memory.anchors import Anchor, cite, is_held
-from live_memory.memory.state import State
+from live_memory.core.span import Span
+from live_memory.index.literal import mentions
+from live_memory.memory.anchors import Anchor
+from live_memory.memory.disk import Disk, is_held
 from live_memory.repo.checkout import Source
 
 MARK = " (unverified)"
@@ -35,11 +36,10 @@ _QUOTED_NAME = re.compile(r"`([^\W\d]\w*(?:(?:\.|::|#|->)[^\W\d]\w*)*)(?:\([^`\n
 @dataclass(frozen=True)
 class Citation:
     source: Source
-    start: int
-    end: int
+    span: Span
 
     def __str__(self) -> str:
-        return cite(self.source.path, self.start, self.end)
+        return f"{self.source.path}:{self.span}"
 
 
 @dataclass(frozen=True)
@@ -49,9 +49,9 @@ class Checked:
     unverified: list[str]
 
 
-def check(state: State, answer: str, shown: Sequence[Anchor], index_is_whole: bool) -> Checked:
+def check(disk: Disk, answer: str, shown: Sequence[Anchor], index_is_whole: bool) -> Checked:
     """`shown` is all the code that the model was given, oldest first."""
-    checker = _Checker(state, shown)
+    checker = _Checker(disk, shown)
     lines, fenced = [], False
     for line in answer.split("\n"):
         fenced ^= line.lstrip().startswith("```")
@@ -67,8 +67,8 @@ def check(state: State, answer: str, shown: Sequence[Anchor], index_is_whole: bo
 
 
 class _Checker:
-    def __init__(self, state: State, shown: Sequence[Anchor]) -> None:
-        self._state = state
+    def __init__(self, disk: Disk, shown: Sequence[Anchor]) -> None:
+        self._disk = disk
         self._shown: defaultdict[str, list[Anchor]] = defaultdict(list)
         for anchor in shown:
             self._shown[anchor.path].append(anchor)
@@ -95,7 +95,7 @@ class _Checker:
 
     def name(self, match: re.Match[str]) -> str:
         parts = re.split(r"\.|::|#|->", match[1])
-        with self._state.index.read() as sql:
+        with self._disk.index.read() as sql:
             for part in parts:
                 if part not in self._names and len(self._names) < MAX_NAMES:
                     self._names[part] = mentions(sql, part)
@@ -106,7 +106,7 @@ class _Checker:
 
     def _path_before(self, text: str, fenced: bool) -> tuple[int, str] | None:
         """Where the cited path starts. Names may hold spaces and brackets, so the longest real one wins."""
-        checkout = self._state.checkout
+        checkout = self._disk.checkout
         starts = [
             boundary.start() for boundary in _BOUNDARY.finditer(text, max(0, len(text) - 400))
         ]
@@ -136,35 +136,41 @@ class _Checker:
         return text, False
 
     def _verify(self, path: str, start: int, end: int, claim: str) -> Citation | None:
-        disk, source = self._state.disk, self._state.checkout.try_read(path)
+        disk, source = self._disk, self._disk.checkout.try_read(path)
         if not source:
             return None
         # The model may have seen the file with several numberings. Each is a reading of the citation.
         by_version = defaultdict(list)
         for anchor in reversed(self._shown.get(path, ())):
-            if anchor.start <= end and start <= anchor.end:
+            if anchor.span.start <= end and start <= anchor.span.end:
                 by_version[anchor.version].append(anchor)
         held = disk.lines_held(self._shown.get(path, ()))[path]
         readings = []
         for anchors in by_version.values():
             shifts = [
-                disk.shift(anchor) for anchor in sorted(anchors, key=lambda anchor: anchor.start)
+                _shift(disk, anchor)
+                for anchor in sorted(anchors, key=lambda anchor: anchor.span.start)
             ]
             if None not in shifts:
                 first, last = start + (shifts[0] or 0), end + (shifts[-1] or 0)
-                if 1 <= first <= last <= len(source.lines) and is_held(source, first, last, held):
-                    readings.append(Citation(source, first, last))
+                if 1 <= first <= last <= len(source.lines) and is_held(
+                    source, Span(first, last), held
+                ):
+                    readings.append(Citation(source, Span(first, last)))
         words = set(re.findall(r"\w+", _LINES.sub("", claim)))
 
         def agreement(reading: Citation) -> tuple[int, int]:
             """Words that the claim shares with the names of the definitions there, then with the lines."""
             symbols = [
-                span.symbol
-                for span in disk.spans(source)
-                if span.overlaps(reading.start, reading.end)
+                span.symbol for span in disk.chunks(source) if span.span.overlaps(reading.span)
             ]
-            texts = (" ".join(symbols), "\n".join(source.lines[reading.start - 1 : reading.end]))
+            texts = (" ".join(symbols), "\n".join(reading.span.of(source.lines)))
             named, shared = (len(words & set(re.findall(r"\w+", text))) for text in texts)
             return named, shared
 
         return max(readings, key=agreement, default=None)
+
+
+def _shift(disk: Disk, anchor: Anchor) -> int | None:
+    span = disk.locate(anchor)
+    return span.start - anchor.span.start if span else None

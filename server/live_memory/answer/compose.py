@@ -1,12 +1,19 @@
-"""Turns an attempt into the reply: the checked answer with its lines, or the cause with the evidence."""
+"""Step 5: the checked answer with its lines, or else the cause with the evidence."""
 
 import time
+from dataclasses import dataclass
 
-from live_memory.answer import citations, evidence, reply
-from live_memory.answer.attempt import Attempt
+from live_memory.answer import citations, reply
+from live_memory.answer.call import Outcome
 from live_memory.answer.citations import Checked
+from live_memory.answer.evidence import select
+from live_memory.answer.gather import Evidence
+from live_memory.answer.question import Question
+from live_memory.answer.refresh import Snapshot
 from live_memory.answer.reply import Answer, Place
+from live_memory.memory.blocks import live_code
 from live_memory.memory.budget import IN_BYTES
+from live_memory.memory.disk import Disk
 from live_memory.models import meter
 from live_memory.repo import masking
 
@@ -16,63 +23,66 @@ FRAME_BYTES = 150
 LEAST_EVIDENCE_BYTES = 600
 
 
-def compose(attempt: Attempt) -> tuple[Answer, Checked]:
-    """It does not use the store, which may be what is holding things up."""
-    state, question, model_reply, problem = (
-        attempt.state,
-        attempt.question,
-        attempt.reply,
-        attempt.problem,
-    )
-    coverage = attempt.coverage or state.index.coverage(
-        state.checkout, state.index.outdated(state.checkout)
-    )
-    said = masking.mask(model_reply.text.encode(errors="replace").decode().strip())
-    words = reply.clip(said, question.answer_tokens)
-    truncated = model_reply.truncated or words != said
-    checked = citations.check(state, words, attempt.shown(), index_is_whole=not coverage.pending)
+@dataclass(frozen=True)
+class Composed:
+    answer: Answer
+    checked: Checked
 
-    parts = (
-        [f"{'partial' if attempt.status == 'partial' else 'evidence only'}: {problem}"]
-        if problem
-        else []
-    )
+
+def compose(
+    disk: Disk, snapshot: Snapshot, evidence: Evidence, outcome: Outcome, question: Question
+) -> Composed:
+    """It does not use the store, which may be what is holding things up."""
+    coverage, problem = snapshot.coverage, outcome.problem
+    said = masking.mask(outcome.reply.text.encode(errors="replace").decode().strip())
+    words = reply.clip(said, question.answer_tokens)
+    truncated = outcome.reply.truncated or words != said
+    consulted = [*live_code([*evidence.packed.fresh, *evidence.packed.held]), *outcome.shown]
+    shown = [*(block.anchor for block in snapshot.window if block.is_code), *consulted]
+    checked = citations.check(disk, words, shown, index_is_whole=not coverage.pending)
+
+    parts = []
+    if problem:
+        parts.append(f"{'partial' if outcome.status == 'partial' else 'evidence only'}: {problem}")
     if checked.text:
         parts.append(checked.text)
     if truncated:
         parts.append("The answer was cut at the length cap. Raise max_answer_tokens for the rest.")
-    if said and (changed := attempt.changed_meanwhile()):
-        parts.append(
-            f"Changed on disk while this was answered, so it may be out of date: {', '.join(changed)}"
-        )
-    room = (
-        question.answer_tokens * reply.BYTES_PER_TOKEN
-        - len("\n\n".join(parts).encode())
-        - FRAME_BYTES
-    )
+    changed = sorted({anchor.path for anchor in consulted if disk.locate(anchor) is None})
+    if said and changed:
+        listed = ", ".join(changed)
+        parts.append(f"Changed on disk while this was answered, so it may be out of date: {listed}")
+    used = len("\n\n".join(parts).encode()) + FRAME_BYTES
+    room = question.answer_tokens * reply.BYTES_PER_TOKEN - used
     if problem:
-        leads = attempt.leads or evidence.find(state, question.text, recent=())
-        chosen = evidence.select(state, leads, max(room, LEAST_EVIDENCE_BYTES), IN_BYTES)
-        parts.append("Evidence, best first:\n" + reply.evidence([block for block, _ in chosen]))
+        chosen = select(disk, evidence.found, max(room, LEAST_EVIDENCE_BYTES), IN_BYTES)
+        parts.append("Evidence, best first:\n" + reply.evidence(chosen))
     elif checked.citations:
         parts.append("Cited lines, as on disk now:\n" + reply.excerpts(checked.citations, room))
 
-    was_called = model_reply.rounds or (attempt.tools and attempt.status == "partial")
-    model = (model_reply.model or attempt.route.model) if was_called else ""
-    seconds, cost = time.monotonic() - question.started, meter.cost(attempt.route, model_reply)
-    parts.append(reply.closing(attempt.route, model, seconds, cost, str(coverage)))
+    model = ""
+    if outcome.reply.rounds or (outcome.was_called and outcome.status == "partial"):
+        model = outcome.reply.model or outcome.route.model
+    seconds = time.monotonic() - question.started
+    cost = meter.cost(outcome.route, outcome.reply)
+    parts.append(reply.closing(outcome.route, model, seconds, cost, str(coverage)))
+    places = [
+        Place(path=c.source.path, start=c.span.start, end=c.span.end) for c in checked.citations
+    ]
     answer = Answer(
         text="\n\n".join(part.rstrip("\n") for part in parts),
-        status=attempt.status,
+        status=outcome.status,
         answer=checked.text,
         problem=problem,
         truncated=truncated,
-        citations=[Place(path=c.source.path, start=c.start, end=c.end) for c in checked.citations],
+        citations=places,
         unverified=checked.unverified,
-        provider=attempt.route.provider,
+        provider=outcome.route.provider,
         model=model,
         seconds=round(seconds, 3),
         cost_usd=cost,
         coverage=str(coverage),
+        fault=outcome.fault,
+        subscription=outcome.route.subscription,
     )
-    return answer, checked
+    return Composed(answer, checked)

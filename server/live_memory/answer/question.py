@@ -2,14 +2,33 @@
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
 from live_memory.boot import tool
 from live_memory.boot.home import Problem
+from live_memory.boot.reach import Scope
 from live_memory.core.settings import Settings
+from live_memory.memory import traffic
 from live_memory.repo import masking
+
+Progress = Callable[[str], Awaitable[None]]
+
+
+class BadQuestion(Problem):
+    """The arguments are at fault, and nothing is broken."""
+
+
+async def no_progress(message: str) -> None:
+    return None
+
+
+@dataclass(frozen=True)
+class Caller:
+    progress: Progress = no_progress
+    waited_s: float = 0  # before the question got here, which counts against its deadline
+    session: str = ""  # Claude Code's id for it, if that is known
 
 
 @dataclass(frozen=True)
@@ -18,31 +37,25 @@ class Question:
     answer_tokens: int
     timeout_s: float
     started: float  # on the monotonic clock
+    request_bytes: int
+    caller: Caller
+    scope: Scope
 
     @classmethod
     def parse(
-        cls, arguments: Mapping[str, object], settings: Settings, waited_s: float = 0
+        cls, arguments: Mapping[str, object], settings: Settings, caller: Caller, scope: Scope
     ) -> Self:
-        text = arguments.get("question")
-        if not isinstance(text, str) or not text.strip():
-            raise Problem("question is empty or missing. Give it as text, in full words.")
-        if len(text) > tool.MAX_QUESTION_CHARS:
-            raise Problem(
-                f"question is too long: {len(text):,} characters, and the limit is {tool.MAX_QUESTION_CHARS:,}. "
-                "Name files instead of pasting them."
-            )
+        started = time.monotonic() - caller.waited_s
+        size = _number(arguments, "max_answer_tokens") or settings.max_answer_tokens
+        timeout_s = _number(arguments, "timeout") or settings.default_timeout_s
         return cls(
-            masking.mask(text.encode(errors="replace").decode().replace("\0", " ").strip()),
-            math.ceil(
-                _number(
-                    arguments,
-                    "max_answer_tokens",
-                    settings.max_answer_tokens,
-                    tool.MAX_ANSWER_TOKENS,
-                )
-            ),
-            _number(arguments, "timeout", settings.default_timeout_s, tool.MAX_TIMEOUT_S),
-            time.monotonic() - waited_s,
+            text=checked_text(arguments.get("question")),
+            answer_tokens=math.ceil(min(size, tool.MAX_ANSWER_TOKENS)),
+            timeout_s=min(timeout_s, tool.MAX_TIMEOUT_S),
+            started=started,
+            request_bytes=traffic.size_of(arguments),
+            caller=caller,
+            scope=scope,
         )
 
     @property
@@ -54,14 +67,27 @@ class Question:
         return self.deadline - time.monotonic()
 
 
-def _number(arguments: Mapping[str, object], name: str, default: float, most: float) -> float:
+def checked_text(given: object) -> str:
+    """Masked, and safe to store."""
+    if not isinstance(given, str) or not given.strip():
+        raise BadQuestion("question is empty or missing. Give it as text, in full words.")
+    if len(given) > tool.MAX_QUESTION_CHARS:
+        raise BadQuestion(
+            f"question is too long: {len(given):,} characters, and the limit is "
+            f"{tool.MAX_QUESTION_CHARS:,}. Name files instead of pasting them."
+        )
+    valid = given.encode(errors="replace").decode()
+    return masking.mask(valid.replace("\0", " ").strip())
+
+
+def _number(arguments: Mapping[str, object], name: str) -> float | None:
     value = arguments.get(name)
     if value is None:
-        return default
+        return None
     try:
         number = float(str(value))
     except ValueError:
         number = math.nan
     if not number > 0:
-        raise Problem(f"{name} must be a number above 0, not {str(value)[:50]!r}.")
-    return min(number, most)
+        raise BadQuestion(f"{name} must be a number above 0, not {str(value)[:50]!r}.")
+    return number

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from live_memory.answer.citations import Citation
-from live_memory.memory.anchors import cite
+from live_memory.core.span import Span
 from live_memory.memory.blocks import Block, numbered
 from live_memory.models.base import Route
 from live_memory.models.prices import dollars
@@ -38,6 +38,9 @@ class Answer(BaseModel):
     seconds: float = 0
     cost_usd: float | None = None
     coverage: str = ""
+    # For the line on the user's screen, and not part of the JSON.
+    fault: str = Field(default="", exclude=True)  # what is broken, with the fix
+    subscription: bool = Field(default=False, exclude=True)
 
 
 def clip(text: str, tokens: int) -> str:
@@ -53,12 +56,15 @@ def excerpts(citations: Sequence[Citation], room: int) -> str:
     """The cited lines within `room` bytes. Each citation gets a fair share, and short ones leave theirs to the rest."""
     wanted: list[Citation] = []
     for citation in citations:
-        margin = CONTEXT_LINES * (citation.end - citation.start < CONTEXT_LINES)
+        margin = CONTEXT_LINES * (citation.span.end - citation.span.start < CONTEXT_LINES)
         wide = Citation(
-            citation.source, citation.start, min(len(citation.source.lines), citation.end + margin)
+            citation.source,
+            Span(citation.span.start, min(len(citation.source.lines), citation.span.end + margin)),
         )
         if not any(
-            c.source == wide.source and c.start <= citation.start and citation.end <= c.end
+            c.source == wide.source
+            and c.span.start <= citation.span.start
+            and citation.span.end <= c.span.end
             for c in wanted
         ):
             wanted.append(wide)
@@ -92,14 +98,14 @@ def closing(route: Route, model: str, seconds: float, cost: float | None, covera
 def _excerpt(citation: Citation, room: int) -> str:
     source, lines = citation.source, []
     room -= len(str(citation).encode()) + 6
-    for number in range(citation.start, citation.end + 1):
-        line = numbered(source, number, number)
+    for number in range(citation.span.start, citation.span.end + 1):
+        line = numbered(source, Span(number, number))
         if (room := room - len(line.encode())) < 0:
             break
         lines.append(line)
     if not lines:
         return ""
-    last = citation.start + len(lines) - 1
-    return f"{cite(source.path, citation.start, last)}\n{''.join(lines)}" + "…\n" * (
-        last < citation.end
+    last = citation.span.start + len(lines) - 1
+    return f"{source.path}:{Span(citation.span.start, last)}\n{''.join(lines)}" + "…\n" * (
+        last < citation.span.end
     )

@@ -5,21 +5,23 @@ import fnmatch
 import json
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
 from live_memory.answer import evidence
 from live_memory.answer.question import Question
+from live_memory.answer.refresh import Snapshot
 from live_memory.boot.home import Problem
+from live_memory.core.span import Span
 from live_memory.core.threads import in_thread
-from live_memory.index.rank import grep
+from live_memory.index.literal import grep
+from live_memory.index.retrieve import Query, retrieve
 from live_memory.memory import blocks
-from live_memory.memory.anchors import Anchor, Span
+from live_memory.memory.anchors import Anchor
 from live_memory.memory.blocks import Block, Kind
-from live_memory.memory.budget import Budget
-from live_memory.memory.state import State
+from live_memory.memory.disk import Disk
 from live_memory.models import prompts
 from live_memory.models.base import ModelError, Reply, ToolSpec
 from live_memory.repo import masking
@@ -80,16 +82,11 @@ class Toolbox:
     """One question's tools. `shown` and `paths` gather all that they gave the model."""
 
     def __init__(
-        self,
-        state: State,
-        question: Question,
-        budget: Budget,
-        room: int,
-        reply: Reply,
-        progress: Callable[[str], Awaitable[None]],
+        self, disk: Disk, snapshot: Snapshot, question: Question, room: int, reply: Reply
     ) -> None:
-        self._state, self._question, self._budget = state, question, budget
-        self._room, self._reply, self._progress = room - RESERVE_TOKENS, reply, progress
+        self._disk, self._question, self._budget = disk, question, snapshot.budget
+        self._room, self._reply = room - RESERVE_TOKENS, reply
+        self._progress = question.caller.progress
         self._calls: Counter[int] = Counter()
         self._last_round: int | None = None
         self.shown: list[Anchor] = []
@@ -109,13 +106,15 @@ class Toolbox:
                 raise ModelError(
                     "The model's tool calls filled its context. Ask a narrower question."
                 )
-            return prompts.ANSWER_NOW
+            return "Not run."
         await self._progress(f"Looking further: {name[:40]}")
         text = self._within_room(await self._run(name, arguments))
         if late or len(self._calls) >= MAX_ROUNDS or self._room < 100:
             self._last_round = round_number
-            text += f"\n{prompts.ANSWER_NOW}"
         return text
+
+    def closing(self) -> str:
+        return "" if self._last_round is None else prompts.ANSWER_NOW
 
     def _count(self, round_number: int, arguments: object) -> None:
         """The model's own words stay in the context too, and so does its thinking, which only usage shows."""
@@ -161,61 +160,59 @@ class Toolbox:
                 break
             kept.append(block)
         self.shown += [block.anchors[0] for block in kept if block.is_code]
-        self.paths |= {anchor.path for block in kept for anchor in block.anchors}
+        self.paths |= {anchor.path for block in kept if block.is_code for anchor in block.anchors}
         text = blocks.render(kept) + ("(cut here; ask for less)" if len(kept) < len(result) else "")
         self._room -= self._budget.tokens(text)
         return text
 
     def _search(self, given: _Search) -> list[Block]:
         room = min(RESULT_TOKENS * 3 // 4, self._room)
-        chosen = evidence.select(
-            self._state, evidence.find(self._state, given.query, 20), room, self._budget
-        )
-        return evidence.by_file([block for block, _ in chosen])
+        found = retrieve(self._disk.index, self._disk.checkout, Query(given.query, 20))
+        return evidence.by_file(evidence.select(self._disk, found, room, self._budget))
 
     def _grep(self, given: _Grep) -> list[Block]:
         """Over the index's masked text, so that a search cannot probe for a secret."""
-        state, wanted, until = self._state, self._matcher(given.path), time.monotonic() + TIMEOUT_S
+        disk, wanted, until = self._disk, self._matcher(given.path), time.monotonic() + TIMEOUT_S
         places: list[tuple[str, int, str]] = []
-        with state.index.read() as sql:
+        with disk.index.read() as sql:
             for place in grep(sql, given.text, given.ignore_case):
-                if place[0] in state.checkout.files and wanted(place[0]):
+                if place[0] in disk.checkout.files and wanted(place[0]):
                     places.append(place)
                 if len(places) > 100 or time.monotonic() > until:
                     break
         found = []
         for path, number, line in places[:100]:
-            if (source := state.checkout.try_read(path)) and source.lines[number - 1 : number] == (
+            if (source := disk.checkout.try_read(path)) and source.lines[number - 1 : number] == (
                 line,
             ):
-                found.append(blocks.code(state.disk, source, Span(number, number)))
+                found.append(blocks.excerpt(disk, source, Span(number, number)))
         return found + _lines(["(there are more; narrow the path)"] if len(places) > 100 else [])
 
     def _read_lines(self, given: _Read) -> list[Block]:
-        state = self._state
-        source = state.checkout.read(state.checkout.resolve(given.path))
+        disk = self._disk
+        source = disk.checkout.read(disk.checkout.resolve(given.path))
         start = max(1, given.start)
         end = min(given.end or start + 199, start + 999, len(source.lines))
         # In short pieces, so that even a small budget gets some, and a later edit voids only the piece it touches.
         pieces = [Span(first, min(first + 9, end)) for first in range(start, end + 1, 10)]
-        read = [blocks.code(state.disk, source, piece) for piece in pieces]
+        read = [blocks.excerpt(disk, source, piece) for piece in pieces]
         return read + _lines([f"({source.path} has {len(source.lines)} lines)"])
 
     def _list_files(self, given: _Where) -> list[Block]:
-        paths = sorted(filter(self._matcher(given.path), self._state.checkout.files))
+        paths = sorted(filter(self._matcher(given.path), self._disk.checkout.files))
         if len(paths) <= 150:
-            return [Block(Kind.NOTICE, f"{path}\n", (Anchor(path, 0, 0, ""),)) for path in paths]
+            return [Block(Kind.NOTICE, f"{path}\n", (Anchor(path),)) for path in paths]
         depth = next(
             n for n in range(1, 100) if len({tuple(path.split("/")[:n]) for path in paths}) > 1
         )
         groups = Counter("/".join(path.split("/")[:depth]) for path in paths)
         return _lines(
-            name if name in self._state.checkout.files else f"{name}/ ({n} files)"
+            name if name in self._disk.checkout.files else f"{name}/ ({n} files)"
             for name, n in groups.items()
         )
 
     def _git_history(self, given: _Where) -> list[Block]:
-        checkout = self._state.checkout
+        checkout = self._disk.checkout
         path = checkout.resolve(given.path) if given.path else "."
         if reason := checkout.refusal(path):
             raise Unreadable(reason)
@@ -247,7 +244,7 @@ class Toolbox:
             return lambda path: fnmatch.fnmatchcase(
                 f"/{path}", "*/" + pattern.removeprefix("./").replace("**/", "*")
             )
-        folder = self._state.checkout.resolve(pattern)
+        folder = self._disk.checkout.resolve(pattern)
         return lambda path: folder in (".", path) or path.startswith(f"{folder}/")
 
 

@@ -1,14 +1,14 @@
-"""One SQLite file that many processes share: migrations, transactions, leases and clear errors."""
+"""One SQLite file that many processes share: migrations, transactions and clear errors."""
 
 import contextlib
+import dataclasses
 import json
 import os
 import sqlite3
-import sys
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, ParamSpec, Self, TypeVar
 
@@ -18,29 +18,48 @@ from live_memory.boot.home import Problem
 P = ParamSpec("P")
 T = TypeVar("T")
 
+# SQL statements with semicolons between, or code. Either runs inside the upgrade's transaction.
+Migration = str | Callable[[sqlite3.Connection], None]
+
 # Transactions take milliseconds, so a longer wait means that something else holds the file.
 BUSY_TIMEOUT_S = 10.0
-
 # How long a damaged file is kept, and stats mention it.
 REBUILT_KEPT_S = 7 * 24 * 3600
-
 LOG_KEPT_BYTES = 8_000_000
+# The checkout's memory, the repository's notes and its index.
+DATABASES = 3
 
-BASE_SCHEMA = """
-CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE leases (name TEXT PRIMARY KEY, owner TEXT NOT NULL, pid INTEGER NOT NULL, expires REAL NOT NULL);
-"""
+META = "CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);"
+BASE_SCHEMA = META
+
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_LOCKED = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+_UNWRITABLE = (
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_READONLY,
+    sqlite3.SQLITE_CANTOPEN,
+)
+# Damage that SQLite gives no code for.
+_DAMAGE_MESSAGES = ("Could not decode to UTF-8",)
 
 
 class Rebuilt(Problem):
     """The file was damaged and has been set aside. Opening it again starts afresh."""
 
 
+class Locked(Problem):
+    """Another process holds the file."""
+
+
+class Unwritable(Problem):
+    """The disk is full, or the folder is read-only."""
+
+
 class Database:
-    def __init__(self, path: Path, migrations: Sequence[str]) -> None:
+    def __init__(self, path: Path, migrations: Sequence[Migration]) -> None:
         self.path = path
         self._version = len(migrations)
-        self._owner = uuid.uuid4().hex
         self._lock = threading.RLock()
         try:
             self._open(migrations)
@@ -56,6 +75,10 @@ class Database:
     def close(self) -> None:
         with self._lock:
             self._sql.close()
+
+    @property
+    def in_transaction(self) -> bool:
+        return self._sql.in_transaction
 
     @contextlib.contextmanager
     def read(self) -> Iterator[sqlite3.Connection]:
@@ -74,83 +97,100 @@ class Database:
         with self._lock, self._explained():
             return self._sql.execute(statement, values).fetchall()
 
+    def column(self, statement: str, *values: object) -> list[Any]:
+        return [row[0] for row in self.rows(statement, *values)]
+
     def run(self, statement: str, *values: object) -> int:
         """Change something; returns the id of an inserted row."""
         with self.write() as sql:
             return sql.execute(statement, values).lastrowid or 0
 
+    def run_many(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
+        with self.write() as sql:
+            sql.executemany(statement, rows)
+
+    def run_each(self, statement: str, values: Iterable[object]) -> None:
+        self.run_many(statement, [(value,) for value in values])
+
     def get(self, key: str, default: Any = None) -> Any:
-        found = self.rows("SELECT value FROM meta WHERE key = ?", key)
-        return json.loads(found[0][0]) if found else default
+        for stored in self.column("SELECT CAST(value AS BLOB) FROM meta WHERE key = ?", key):
+            try:
+                return json.loads(stored.decode())
+            except ValueError:
+                self.run("DELETE FROM meta WHERE key = ?", key)
+                self.note_damage()
+        return default
+
+    def get_as(self, key: str, kind: type[T]) -> T | None:
+        """A stored dataclass. Fields that it no longer has are passed over."""
+        stored = self.get(key)
+        if not isinstance(stored, dict):
+            return None
+        known = {field.name for field in dataclasses.fields(kind)}  # type: ignore[arg-type]
+        return kind(**{name: stored[name] for name in known & stored.keys()})
 
     def set(self, key: str, value: object) -> None:
         self.run("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, json.dumps(value))
 
     def bump(self, key: str) -> int:
         with self.write():
-            self.set(key, value := int(self.get(key, 0)) + 1)
+            value = int(self.get(key, 0)) + 1
+            self.set(key, value)
         return value
-
-    def acquire(self, lease: str, seconds: float) -> bool:
-        """Take or renew a lease. One that has expired, or whose process is gone, is free."""
-        with self.write():
-            if self.is_leased(lease):
-                return False
-            row = (lease, self._owner, os.getpid(), time.time() + seconds)
-            self.run("INSERT OR REPLACE INTO leases VALUES (?, ?, ?, ?)", *row)
-            return True
-
-    def is_leased(self, lease: str) -> bool:
-        """Whether somebody else holds it."""
-        held = self.rows(
-            "SELECT pid FROM leases WHERE name = ? AND owner != ? AND expires > ?",
-            lease,
-            self._owner,
-            time.time(),
-        )
-        return bool(held) and _is_alive(held[0][0])
-
-    def release(self, lease: str) -> None:
-        self.run("DELETE FROM leases WHERE name = ? AND owner = ?", lease, self._owner)
 
     def owe_scrub(self) -> None:
         """Call in the transaction that deletes private text, so that the debt outlives a crash."""
         self.set("scrub", uuid.uuid4().hex)
 
     def scrub(self) -> None:
-        """Deleted rows are zeroed in the file, but earlier copies stay in the log until it is truncated."""
+        """Deleted rows are zeroed in the file, but stay in the log until it is truncated."""
         debt = self.get("scrub")
-        if debt or time.time() - (self.rebuilt_at() or 0) > REBUILT_KEPT_S:
+        is_old = time.time() - (self.rebuilt_at() or 0) > REBUILT_KEPT_S
+        if debt or is_old:
             self._damaged_copy.unlink(missing_ok=True)  # nothing can be purged from it
-        if debt and not self.rows("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
-            self.run("DELETE FROM meta WHERE key = 'scrub' AND value = ?", json.dumps(debt))
+        if debt:
+            was_busy = self.column("PRAGMA wal_checkpoint(TRUNCATE)")[0]
+            if not was_busy:
+                self.run("DELETE FROM meta WHERE key = 'scrub' AND value = ?", json.dumps(debt))
 
     def check(self) -> None:
         """Read every page, and set the file aside if one is damaged."""
-        if self.rows("PRAGMA quick_check(1)") != [("ok",)]:
-            raise self._set_aside()
+        if self.column("PRAGMA quick_check(1)") != ["ok"]:
+            raise self.set_aside()
+
+    def note_damage(self) -> None:
+        """A row or the whole file had to go, which stats and doctor will say."""
+        home.write_private(f"{self.path}.rebuilt", str(time.time()))
 
     def rebuilt_at(self) -> float | None:
-        """When this file last had to be started afresh."""
-        return float(home.read_text(f"{self.path}.rebuilt") or 0) or None
+        """When damage was last found."""
+        try:
+            return float(home.read_text(f"{self.path}.rebuilt"))
+        except ValueError:
+            return None
+
+    def set_aside(self) -> Rebuilt:
+        self._sql.close()
+        with contextlib.suppress(FileNotFoundError):
+            if self.path.stat().st_ino == self._inode:  # else another process has replaced it
+                self.note_damage()
+                for suffix in ("-wal", "-shm"):
+                    Path(f"{self.path}{suffix}").unlink(missing_ok=True)
+                self.path.replace(self._damaged_copy)
+        return Rebuilt(
+            f"{self.path} was damaged. It has been set aside and is being rebuilt; try again."
+        )
 
     @property
     def _damaged_copy(self) -> Path:
         return Path(f"{self.path}.damaged")
 
-    def _open(self, migrations: Sequence[str]) -> None:
+    def _open(self, migrations: Sequence[Migration]) -> None:
         made = Path(f"{self.path}.made")
         with self._explained():
             existed = made.exists() and self.path.exists()
-            if (
-                not self.path.exists()
-            ):  # closing any descriptor of an open database would drop this process's locks
-                os.close(home.open_private(draft := f"{self.path}.{self._owner}.tmp", os.O_WRONLY))
-                with contextlib.suppress(
-                    OSError
-                ):  # it exists by now, or there are no hard links and SQLite makes it
-                    os.link(draft, self.path)
-                os.unlink(draft)
+            if not self.path.exists():
+                _create_private(self.path)
             self._sql = sqlite3.connect(
                 self.path, timeout=BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False
             )
@@ -159,10 +199,8 @@ class Database:
                 version = self._stored_version()
                 self._sql.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
                 self._sql.execute(f"PRAGMA journal_size_limit = {LOG_KEPT_BYTES}")
-                if (
-                    version == 0 and existed
-                ):  # SQLite takes a file truncated to nothing for a new one
-                    home.write_private(f"{self.path}.rebuilt", str(time.time()))
+                if version == 0 and existed:  # SQLite takes an emptied file for a new one
+                    self.note_damage()
                 if version < self._version:
                     self._migrate(migrations)
                     home.write_private(str(made), "")
@@ -170,31 +208,23 @@ class Database:
                 self._sql.close()
                 raise
 
-    def _migrate(self, migrations: Sequence[str]) -> None:
-        give_up = time.monotonic() + BUSY_TIMEOUT_S
-        while True:  # a change of journal mode does not wait for other connections by itself
-            try:
-                self._sql.execute("PRAGMA journal_mode = WAL")
-                break
-            except sqlite3.OperationalError as error:
-                if (
-                    error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY
-                    or time.monotonic() > give_up
-                ):
-                    raise
-                time.sleep(0.01)
+    def _migrate(self, migrations: Sequence[Migration]) -> None:
+        _use_write_ahead_log(self._sql)
         with self.write() as sql:
             for migration in migrations[self._stored_version() :]:
-                for statement in migration.split(";"):  # executescript would commit
-                    sql.execute(statement)
+                if isinstance(migration, str):
+                    run_script(sql, migration)
+                else:
+                    migration(sql)
             sql.execute(f"PRAGMA user_version = {self._version}")
 
     def _stored_version(self) -> int:
         version: int = self._sql.execute("PRAGMA user_version").fetchone()[0]
         if version > self._version:
             raise Problem(
-                f"{self.path} was written by a newer version of live-memory (format {version}; this one reads "
-                f"{self._version}), and is left as it is. Restart the session, or update the plugin."
+                f"{self.path} was written by a newer version of live-memory (format {version}; "
+                f"this one reads {self._version}), and is left as it is. "
+                "Restart the session, or update the plugin."
             )
         return version
 
@@ -220,57 +250,68 @@ class Database:
         except OSError as error:
             raise unwritable(error) from error
         except sqlite3.DatabaseError as error:
-            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-                raise self._set_aside() from error
-            if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
-                raise Problem(
-                    f"{self.path} is locked by another process. Close that, or try again."
-                ) from error
-            if code in (
-                sqlite3.SQLITE_FULL,
-                sqlite3.SQLITE_IOERR,
-                sqlite3.SQLITE_READONLY,
-                sqlite3.SQLITE_CANTOPEN,
-            ):
+            code = _primary_code(error)
+            if code in _DAMAGED or str(error).startswith(_DAMAGE_MESSAGES):
+                raise self.set_aside() from error
+            if code in _LOCKED:
+                advice = "Close that, or try again."
+                raise Locked(f"{self.path} is locked by another process. {advice}") from error
+            if code in _UNWRITABLE:
                 raise unwritable(error) from error
             raise
 
-    def _set_aside(self) -> Rebuilt:
-        self._sql.close()
-        with contextlib.suppress(FileNotFoundError):
-            if (
-                self.path.stat().st_ino == self._inode
-            ):  # else another process has replaced it already
-                home.write_private(f"{self.path}.rebuilt", str(time.time()))
-                for suffix in ("-wal", "-shm"):
-                    Path(f"{self.path}{suffix}").unlink(missing_ok=True)
-                self.path.replace(self._damaged_copy)
-        return Rebuilt(
-            f"{self.path} was damaged. It has been set aside and is being rebuilt; try again."
-        )
+
+def run_script(sql: sqlite3.Connection, script: str) -> None:
+    """Unlike `executescript`, this does not commit."""
+    for statement in script.split(";"):
+        sql.execute(statement)
+
+
+def remove(path: Path) -> None:
+    """A database and all that lies beside it. This needs no free space."""
+    for file in path.parent.glob(f"{path.name}*"):
+        file.unlink(missing_ok=True)
 
 
 def retrying(action: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """Damage may show only halfway through a piece of work. Start again, once for each of a checkout's two files."""
-    for _ in range(2):
+    """Damage may show only halfway through a piece of work. Start again, once for each file."""
+    for _ in range(DATABASES):
         with contextlib.suppress(Rebuilt):
             return action(*args, **kwargs)
     return action(*args, **kwargs)
 
 
-def unwritable(error: Exception) -> Problem:
-    return Problem(
-        f"Cannot write to {home.data_dir()}: {error}. The disk may be full or the folder read-only. "
-        "Free some space, correct the permissions, or set LIVE_MEMORY_DATA_DIR to another folder."
+def unwritable(error: Exception) -> Unwritable:
+    return Unwritable(
+        f"Cannot write to {home.data_dir()}: {error}. The disk may be full or the folder "
+        "read-only. Free some space, correct the permissions, or set LIVE_MEMORY_DATA_DIR to "
+        "another folder."
     )
 
 
-def _is_alive(pid: int) -> bool:
-    if sys.platform == "win32":  # there signal 0 is not a probe, so the lease has to expire
-        return True
-    try:
-        os.kill(pid, 0)
-    except OSError:
-        return False
-    return home.read_text(f"/proc/{pid}/stat").rpartition(")")[2].split()[:1] != ["Z"]
+def _primary_code(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _create_private(path: Path) -> None:
+    """Through a link, because closing any descriptor of an open database would drop its locks."""
+    draft = f"{path}.{uuid.uuid4().hex}.tmp"
+    os.close(home.open_private(draft, os.O_WRONLY))
+    with contextlib.suppress(
+        OSError
+    ):  # it exists by now, or there are no links and SQLite makes it
+        os.link(draft, path)
+    os.unlink(draft)
+
+
+def _use_write_ahead_log(sql: sqlite3.Connection) -> None:
+    """A change of journal mode does not wait for other connections by itself."""
+    give_up = time.monotonic() + BUSY_TIMEOUT_S
+    while True:
+        try:
+            sql.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if _primary_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > give_up:
+                raise
+            time.sleep(0.01)

@@ -1,19 +1,26 @@
 """The units of the window, and how each kind reads to the model."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from live_memory.memory.anchors import Anchor, Disk, Span
+from live_memory.core.span import Span
+from live_memory.index.chunks import Chunk
+from live_memory.memory.anchors import Anchor
+from live_memory.memory.disk import Disk
 from live_memory.repo.checkout import Source
+from live_memory.repo.names import printable
 
 # Longer lines are data. The index still holds all of them.
 MAX_LINE_CHARS = 1200
 MAX_OUTLINE_ENTRIES = 25
+MAX_SYMBOL_CHARS = 80
 
-_WORD = re.compile(r"[^\W\d]\w{2,}")
+_WORD = re.compile(r"(?<!\w)[^\W\d]\w{2,}")
 _CODE_LIKE = re.compile(r"_|[a-z][A-Z]|[A-Z]{2}[a-z]|\D\d")
+_USED_AS_NAME = re.compile(r"(?<=[`.])\w{3,}|(?<!\w)\w{3,}(?=[(`]|\.\w)|(?<=[a-z,] )[A-Z]\w{2,}")
 
 
 class Kind(StrEnum):
@@ -23,6 +30,7 @@ class Kind(StrEnum):
     CODE = "code"
     EDITED = "edited"  # code that the agent had just changed
     ANSWER = "answer"
+    REPORT = "report"  # a subagent's; it can be evidence, but never enters the window
     NOTICE = "notice"
 
 
@@ -36,7 +44,9 @@ class Block:
     used: int = 0
     uses: int = 0
     stale: bool = False
-    id: int = 0
+    note: int = 0  # the note that it is a copy of
+    id: int = 0  # none until it is stored
+    section: int = 0
     batch: int = 0  # blocks that entered together are one part of the prompt
 
     @property
@@ -44,56 +54,76 @@ class Block:
         return self.kind in (Kind.CODE, Kind.EDITED)
 
     @property
+    def anchor(self) -> Anchor:
+        """Code and outlines have exactly one."""
+        return self.anchors[0]
+
+    @property
     def path(self) -> str:
-        return self.anchors[0].path if self.anchors else ""
-
-    def is_current(self, disk: Disk) -> bool:
-        if self.kind is Kind.OUTLINE and not disk.is_untouched(
-            self.anchors[0]
-        ):  # it claims only that these definitions exist
-            source = disk.checkout.try_read(self.path)
-            if not source or source.digest == self.anchors[0].version:
-                return bool(source)
-            return set(self.names) <= {span.symbol for span in disk.spans(source)}
-        return self.kind in (Kind.MAP, Kind.NOTICE) or all(
-            disk.shift(anchor) is not None for anchor in self.anchors
-        )
+        return self.anchor.path if self.anchors else ""
 
 
-def numbered(source: Source, start: int, end: int) -> str:
-    """Every line starts with its number, so that no content can pass for one of our own headings."""
-    return "".join(
-        f"{number}|{line if len(line) <= MAX_LINE_CHARS else line[:MAX_LINE_CHARS] + ' [line cut]'}\n"
-        for number, line in enumerate(source.lines[start - 1 : end], start)
-    )
+def numbered(source: Source, span: Span) -> str:
+    """Every line starts with its number, so that no content can pass for one of our headings."""
+    lines = []
+    for number, line in enumerate(span.of(source.lines), span.start):
+        if len(line) > MAX_LINE_CHARS:
+            line = f"{line[:MAX_LINE_CHARS]} [line cut]"
+        lines.append(f"{number}|{line}\n")
+    return "".join(lines)
 
 
-def code(disk: Disk, source: Source, span: Span, kind: Kind = Kind.CODE) -> Block:
-    return Block(
-        kind, numbered(source, span.start, span.end), (disk.anchor(source, span),), span.names
-    )
+def excerpt(disk: Disk, source: Source, span: Span, symbol: str = "") -> Block:
+    """Any lines of a file."""
+    return Block(Kind.CODE, numbered(source, span), (disk.anchor(source, span, symbol),))
+
+
+def code(disk: Disk, source: Source, chunk: Chunk, kind: Kind = Kind.CODE) -> Block:
+    return replace(excerpt(disk, source, chunk.span, chunk.symbol), kind=kind, names=chunk.names)
 
 
 def outline(blocks: Sequence[Block]) -> Block:
     """The trace that one file's code blocks leave: its definitions and where they were."""
-    places: dict[str, tuple[int, int]] = {}
-    for anchor in sorted((block.anchors[0] for block in blocks), key=lambda anchor: anchor.start):
-        places[anchor.symbol] = (places.get(anchor.symbol, (anchor.start,))[0], anchor.end)
-    symbols = [symbol for symbol in places if symbol][:MAX_OUTLINE_ENTRIES]
-    entries = [f"{symbol[:80]} {places[symbol][0]}" for symbol in symbols]
-    entries += ["…"] if len(symbols) < len(places) - ("" in places) else []
-    listed = ", ".join(entries) or "lines {}-{}".format(*places[""])
-    oldest = blocks[0].anchors[0]
-    return Block(Kind.OUTLINE, f"[outline] {oldest.path}: {listed}\n", (oldest,), tuple(symbols))
+    anchors = sorted((block.anchor for block in blocks), key=lambda anchor: anchor.span)
+    starts: dict[str, int] = {}
+    for anchor in anchors:
+        if anchor.symbol:
+            starts.setdefault(anchor.symbol, anchor.span.start)
+
+    symbols = list(starts)[:MAX_OUTLINE_ENTRIES]
+    entries = [f"{symbol[:MAX_SYMBOL_CHARS]} {starts[symbol]}" for symbol in symbols]
+    if len(symbols) < len(starts):
+        entries.append("…")
+    if not entries:
+        entries.append(f"lines {anchors[0].span.start}-{anchors[-1].span.end}")
+
+    oldest = blocks[0].anchor
+    text = f"[outline] {printable(oldest.path)}: {', '.join(entries)}\n"
+    return Block(Kind.OUTLINE, text, (oldest,), tuple(symbols))
+
+
+def by_path(blocks: Iterable[Block]) -> dict[str, list[Block]]:
+    grouped = defaultdict(list)
+    for block in blocks:
+        grouped[block.path].append(block)
+    return grouped
+
+
+def live_code(blocks: Iterable[Block]) -> list[Anchor]:
+    """The anchors of the code that no notice has marked."""
+    return [block.anchor for block in blocks if block.is_code and not block.stale]
 
 
 def render(blocks: Iterable[Block]) -> str:
     """Neighbouring pieces of one file share a heading."""
-    parts, previous = [], None
+    parts = []
+    previous = None
     for block in blocks:
-        heading = (block.kind, block.path, block.anchors[0].version) if block.is_code else None
-        if heading and heading != previous:
-            parts.append(f"[{block.kind}] {block.path}\n")
+        heading = None
+        if block.is_code:
+            heading = (block.kind, block.path, block.anchor.version)
+            if heading != previous:
+                parts.append(f"[{block.kind}] {printable(block.path)}\n")
         parts.append(block.text)
         previous = heading
     return "".join(parts)
@@ -101,10 +131,9 @@ def render(blocks: Iterable[Block]) -> str:
 
 def identifiers(text: str) -> set[str]:
     """Words that could hardly be prose."""
-    return {word for word in set(_WORD.findall(text)) if _CODE_LIKE.search(word)}
+    return set(filter(_CODE_LIKE.search, set(_WORD.findall(text))))
 
 
 def mentioned(text: str) -> set[str]:
-    """The names that a question, an answer or an edit refers to. A plain word counts when it is used as a name."""
-    as_names = re.findall(r"(?<=[`.])\w{3,}|\w{3,}(?=[(`]|\.\w)|(?<=[a-z,] )[A-Z]\w{2,}", text)
-    return identifiers(text) | set(as_names)
+    """The names that a text refers to. A plain word counts when it is used as a name."""
+    return identifiers(text) | set(_USED_AS_NAME.findall(text))

@@ -1,20 +1,21 @@
-"""How a model's context is shared out, in tokens, and what its own replies have taught us about its size."""
+"""How a model's context is shared out, in tokens, and what its replies have taught us about it."""
 
 import math
 import time
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from live_memory.core.settings import Settings
 from live_memory.memory.blocks import Block, render
-from live_memory.memory.store import Store
+from live_memory.memory.store.accounts import Accounts, ModelFacts
 from live_memory.models import prices
 from live_memory.models.base import PromptTooLong, Route
 
 # See "Window and evidence sizes" in docs/benchmarks.md.
 WINDOW_SHARE = 1 / 3
-EVIDENCE_TOKENS = 8000
 MAP_TOKENS = 1500
+# The most that each may take of what the instructions and the output leave.
+MOST_WINDOW, MOST_EVIDENCE = 0.45, 0.36
 # The instructions and the tool descriptions.
 FIXED_TOKENS = 900
 # Haiku 5.5 and DeepSeek think before they answer, out of the same allowance.
@@ -24,9 +25,11 @@ BYTES_PER_TOKEN = 3.3
 PLAUSIBLE_BYTES_PER_TOKEN = (1.2, 6.0)
 # (1.25 − 0.1) / 0.1, for a model whose prices are unknown.
 REWRITE_RATIO = 11.5
-# A limit that an error revealed is tried afresh after a day, since the server may have been given more room.
-LIMIT_KEPT_S = 24 * 3600
-SMALL_CONTEXT = 8000
+# A limit that a server stated is tried afresh after a day, since it may have been given more room.
+STATED_LIMIT_KEPT_S = 24 * 3600
+# A refusal that states none may be a passing fault. Only a second one soon after is believed.
+GUESSED_LIMIT_KEPT_S = 900
+SMALL_CONTEXT, SMALLEST_CONTEXT = 8000, 1500
 
 
 @dataclass(frozen=True)
@@ -48,63 +51,78 @@ class Budget(Scale):
     context: int
     output: int
     window: int
-    high: int
-    floor: int
-    evidence: int
+    high: int  # the window's size at which a compaction starts
+    floor: int  # and at which it stops
+    evidence: int  # the most that any question gets
     map: int
     rewrite_ratio: float
 
 
 def plan(
-    store: Store, settings: Settings, route: Route, answer_tokens: int | None = None
+    facts: ModelFacts, settings: Settings, answer_tokens: int = 0, is_retry: bool = False
 ) -> Budget:
-    known = store.get(_key(route), {})
-    limits = [settings.max_context_tokens, known.get("context_tokens")]
+    limits = [settings.max_context_tokens, facts.context_tokens]
     if "max_context_tokens" not in settings.model_fields_set:
-        limits.append(known.get("cheap_tokens"))
-    if known.get("limit_at", 0) > time.time() - LIMIT_KEPT_S:
-        limits.append(known["limit"])
+        limits.append(facts.cheap_tokens)
+    if is_retry or is_limited(facts):
+        limits.append(facts.limit)
     context = min(filter(None, limits))
+
     most_output = context // 6
+    wanted_output = (answer_tokens or settings.max_answer_tokens) + THINKING_TOKENS
     free = max(0, context - most_output - FIXED_TOKENS)
-    window = min(round(context * WINDOW_SHARE), int(free * 0.45))
+    window = min(round(context * WINDOW_SHARE), int(free * MOST_WINDOW))
     floor = int(window * settings.compaction_floor)
     return Budget(
         context=context,
-        output=min((answer_tokens or settings.max_answer_tokens) + THINKING_TOKENS, most_output),
+        output=min(wanted_output, most_output),
         window=window,
         high=int(window * settings.compaction_threshold),
         floor=floor,
-        evidence=min(EVIDENCE_TOKENS, int(free * 0.33)),
+        evidence=int(free * MOST_EVIDENCE),
         map=min(MAP_TOKENS, floor // 8),
-        bytes_per_token=known.get("bytes_per_token", BYTES_PER_TOKEN),
-        rewrite_ratio=known.get("rewrite_ratio") or REWRITE_RATIO,
+        bytes_per_token=facts.bytes_per_token or BYTES_PER_TOKEN,
+        rewrite_ratio=facts.rewrite_ratio or REWRITE_RATIO,
     )
 
 
-def look_up(store: Store, route: Route) -> None:
-    """Keep the model's published limits in the store, where stats can read them without the price data."""
-    if route.model:
-        _update(store, route, asdict(prices.facts(route)))
+def is_limited(facts: ModelFacts) -> bool:
+    """Whether a refusal still holds requests below their usual size."""
+    return time.time() < facts.limit_at + facts.limit_kept_s
 
 
-def calibrate(store: Store, route: Route, sent_bytes: int, reported_tokens: int) -> None:
+def look_up(accounts: Accounts, route: Route) -> ModelFacts:
+    """Published limits are kept in the store, since the price data takes long to load."""
+    known = accounts.facts(route)
+    if route.model and not known.context_tokens:
+        known = replace(known, **asdict(prices.facts(route)))
+        accounts.set_facts(route, known)
+    return known
+
+
+def calibrate(accounts: Accounts, route: Route, sent_bytes: int, reported_tokens: int) -> None:
+    if not reported_tokens:
+        return
+    seen = sent_bytes / reported_tokens
     low, high = PLAUSIBLE_BYTES_PER_TOKEN
-    if reported_tokens and low <= (seen := sent_bytes / reported_tokens) <= high:
-        before = store.get(_key(route), {}).get("bytes_per_token", seen)
-        _update(store, route, {"bytes_per_token": round(0.7 * before + 0.3 * seen, 2)})
+    if low <= seen <= high:
+        known = accounts.facts(route)
+        before = known.bytes_per_token or seen
+        blended = round(0.7 * before + 0.3 * seen, 2)
+        accounts.set_facts(route, replace(known, bytes_per_token=blended))
 
 
-def shrink(store: Store, route: Route, error: PromptTooLong, sent_tokens: int) -> None:
-    """There is one retry, so it has to fit: below the stated limit, and well below what was just refused."""
+def shrink(accounts: Accounts, route: Route, error: PromptTooLong, sent_tokens: int) -> None:
+    """There is one retry, so it has to fit: within any stated limit, and well below what failed."""
+    known = accounts.facts(route)
     limit = min(error.limit or SMALL_CONTEXT, int(sent_tokens * 0.75))
-    _update(store, route, {"limit": max(limit, 1500), "limit_at": time.time()})
 
-
-def _key(route: Route) -> str:
-    return f"model.{route.provider}.{route.model}"
-
-
-def _update(store: Store, route: Route, values: dict[str, object]) -> None:
-    with store.write():
-        store.set(_key(route), store.get(_key(route), {}) | values)
+    kept_s = 0
+    if error.limit:
+        kept_s = STATED_LIMIT_KEPT_S
+    elif time.time() - known.limit_at < GUESSED_LIMIT_KEPT_S:
+        kept_s = GUESSED_LIMIT_KEPT_S
+    limit = max(limit, SMALLEST_CONTEXT)
+    accounts.set_facts(
+        route, replace(known, limit=limit, limit_at=time.time(), limit_kept_s=kept_s)
+    )

@@ -8,7 +8,7 @@ from live_memory.memory.blocks import Block
 YOUNG_TURNS = 2
 LATELY_TURNS = 4
 OFTEN = 6
-# An opaque block that nothing has cited for this long loses its place, or such blocks would fill the window for good.
+# An opaque block loses its place after this long, or such blocks would fill the window for good.
 OPAQUE_TURNS = 40
 
 
@@ -20,6 +20,15 @@ class Standing(StrEnum):
     IN_USE = "open: used often or lately"
     YOUNG = "open: too young to judge"
     OPAQUE = "opaque"
+
+
+_RANKS = {
+    Standing.UNREFERENCED: 0,
+    Standing.CLOSED: 1,
+    Standing.IN_USE: 2,
+    Standing.YOUNG: 2,
+    Standing.OPAQUE: 3,
+}
 
 
 def standing(block: Block, turn: int) -> Standing:
@@ -35,9 +44,11 @@ def standing(block: Block, turn: int) -> Standing:
 
 
 def leaving_order(block: Block, turn: int) -> tuple[int, int, int]:
-    """Closed blocks, then the open ones that were used longest ago, then opaque ones. This turn's go last of all."""
-    rank = {Standing.UNREFERENCED: 0, Standing.CLOSED: 1, Standing.OPAQUE: 3}.get(
-        standing(block, turn), 2
-    )
-    rank = 1 if turn - block.used >= OPAQUE_TURNS else rank
-    return (4 if block.used >= turn else rank, block.used, block.id)
+    """By class, then those used longest ago. What this turn used goes last of all."""
+    if block.used >= turn:
+        rank = max(_RANKS.values()) + 1
+    elif turn - block.used >= OPAQUE_TURNS:
+        rank = _RANKS[Standing.CLOSED]
+    else:
+        rank = _RANKS[standing(block, turn)]
+    return (rank, block.used, block.id)

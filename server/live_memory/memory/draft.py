@@ -1,46 +1,49 @@
 """A compaction in the making: the steps that need no model, on a copy of the window."""
 
 import re
-import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from enum import StrEnum
 
-from live_memory.index.overview import overview
-from live_memory.memory import freshness, ledger, window
+from live_memory.index.retrieve import repository_map
+from live_memory.memory import blocks
 from live_memory.memory.anchors import Anchor
-from live_memory.memory.blocks import Block, Kind, outline
+from live_memory.memory.blocks import Block, Kind
 from live_memory.memory.budget import Budget
 from live_memory.memory.classes import Standing, leaving_order, standing
-from live_memory.memory.state import State
+from live_memory.memory.disk import Disk, Lines
+from live_memory.memory.store.statistics import Compacted, Statistics
+from live_memory.memory.window import Window
 
-# Shares of the low watermark. Older facts stay searchable in the ledger, and outlined code in the index.
+# Shares of the low watermark. Older facts stay among the notes, and outlined code in the index.
 FACT_SHARE = 0.2
 OUTLINE_SHARE = 0.15
 _MOVABLE = (Kind.CODE, Kind.EDITED, Kind.ANSWER, Kind.NOTICE)
+_MAP_HEADING = "[map] For orientation only; it may be out of date.\n"
 
 
-def repository_map(state: State, budget: Budget) -> Block:
-    heading = "[map] For orientation only; it may be out of date.\n"
-    with state.index.read() as sql:
-        text, paths = overview(sql, max(0, int(budget.map * budget.bytes_per_token) - len(heading)))
-    if not all(
-        path in state.checkout.files for path in paths
-    ):  # the index is behind, and may name a refused file
-        text, paths = "", []
-    return Block(Kind.MAP, f"{heading}{text}\n", tuple(Anchor(path, 0, 0, "") for path in paths))
+class Step(StrEnum):
+    LOSSLESS = "lossless"
+    UNREFERENCED = "unreferenced"
+    DISTILLED = "distilled"
+    OUTLINED = "outlined"
+
+
+def draw_map(disk: Disk, budget: Budget) -> Block:
+    room = int(budget.map * budget.bytes_per_token) - len(_MAP_HEADING)
+    text, paths = repository_map(disk.index, disk.checkout, max(0, room))
+    return Block(Kind.MAP, f"{_MAP_HEADING}{text}\n", tuple(map(Anchor, paths)))
 
 
 class Draft:
-    def __init__(self, state: State, budget: Budget) -> None:
-        self._state, self._budget = state, budget
-        with state.store.read():
-            self._before = window.load(state.store)
-            self._generation = state.store.get("generation", 0)
-            self._turn = state.store.turn
-        self.blocks = list(self._before)
-        self._facts: list[Block] = []
-        self._removed: dict[str, int] = {}
+    def __init__(self, window: Window, disk: Disk, budget: Budget) -> None:
+        self._window = window
+        self._disk = disk
+        self._budget = budget
+        self._turn = window.turn
+        self._removed: Counter[str] = Counter()
+        self.blocks = list(window.blocks)
 
     @property
     def size(self) -> int:
@@ -48,136 +51,111 @@ class Draft:
 
     @property
     def changed(self) -> bool:
-        return self.blocks != self._before
+        return tuple(self.blocks) != self._window.blocks
 
     def lossless(self) -> None:
-        """Drop superseded versions and code that a later block repeats, and take the indentation out of JSON."""
-        held: defaultdict[str, set[int]] = defaultdict(set)
+        """Drop superseded and repeated blocks, and take the indentation out of JSON."""
+        held: Lines = defaultdict(set)
         texts: set[str] = set()
         kept = []
         for block in reversed(self.blocks):
-            if (
-                block.stale
-                or block.kind is Kind.NOTICE
-                or (not block.is_code and block.text in texts)
-            ):
+            if block.stale or block.kind is Kind.NOTICE:
                 continue
-            texts.add(block.text)
-            if block.is_code:
-                lines = self._state.disk.lines_held(block.anchors)[block.path]
-                if lines and lines <= held[block.path]:
-                    continue
-                held[block.path] |= lines
-                if block.path.endswith(".json"):
-                    block = replace(block, text=re.sub(r"(?m)^(\d+\|)[ \t]+", r"\1", block.text))
-            kept.append(block)
-        self._step("lossless", kept[::-1])
+            if not block.is_code:
+                if block.text not in texts:
+                    kept.append(block)
+                texts.add(block.text)
+                continue
+
+            lines = self._disk.lines_held(block.anchors)[block.path]
+            if not lines or not lines <= held[block.path]:
+                kept.append(_unindented(block))
+            held[block.path] |= lines
+        self._step(Step.LOSSLESS, kept[::-1])
 
     def outline_unreferenced(self, target: int) -> None:
-        self.outline("unreferenced", self._enough(self._classed(Standing.UNREFERENCED), target))
+        self.outline(Step.UNREFERENCED, self._enough(self._classed(Standing.UNREFERENCED), target))
 
     def to_distil(self, target: int) -> list[Block]:
-        """If the model is needed at all, it takes every closed block too, which spares the next calls."""
+        """If the model is needed at all, it takes every closed block, which spares later calls."""
         needed = self.next_to_leave(target)
-        return list(dict.fromkeys([*needed, *self._classed(Standing.CLOSED)])) if needed else []
+        if not needed:
+            return []
+        return list(dict.fromkeys([*needed, *self._classed(Standing.CLOSED)]))
 
     def next_to_leave(self, target: int) -> list[Block]:
-        movable = (block for block in self.blocks if block.kind in _MOVABLE)
-        return self._enough(
-            sorted(movable, key=lambda block: leaving_order(block, self._turn)), target
-        )
+        in_order = sorted(self._movable(), key=lambda block: leaving_order(block, self._turn))
+        return self._enough(in_order, target)
 
-    def outline(self, step: str, leaving: Sequence[Block], facts: Sequence[Block] = ()) -> None:
-        """Replace blocks by outlines and facts. An answer needs neither, as the ledger has it."""
-        by_file = defaultdict(list)
-        for block in leaving:
-            if block.is_code and not block.stale:
-                by_file[block.path].append(block)
+    def outline(self, step: Step, leaving: Sequence[Block], facts: Sequence[Block] = ()) -> None:
+        """Replace blocks by outlines and facts. An answer needs neither, as it is a note."""
         gone = {block.id for block in leaving}
-        blocks = [
-            *(b for b in self.blocks if b.id not in gone),
-            *facts,
-            *map(outline, by_file.values()),
-        ]
-        self._facts += facts
+        code = blocks.by_path(block for block in leaving if block.is_code and not block.stale)
+        after = [block for block in self.blocks if block.id not in gone]
+        after += [*facts, *map(blocks.outline, code.values())]
         for kind, share in ((Kind.FACT, FACT_SHARE), (Kind.OUTLINE, OUTLINE_SHARE)):
-            blocks = self._within(blocks, kind, int(self._budget.floor * share))
-        self._step(step, blocks)
+            after = self._within(after, kind, int(self._budget.floor * share))
+        self._step(step, after)
 
     def force(self, target: int) -> None:
         """Fit without a model. Each pass adds outlines, so it may take another."""
-        while self.size > target and (leaving := self.next_to_leave(target)):
-            self.outline("outlined", leaving)
+        while leaving := self.next_to_leave(target):
+            self.outline(Step.OUTLINED, leaving)
         for kind in (Kind.OUTLINE, Kind.FACT):
             if self.size > target:  # the window was filled for a larger model
-                room = target - self._budget.size(
-                    block for block in self.blocks if block.kind is not kind
-                )
-                self._step("outlined", self._within(self.blocks, kind, room))
+                others = self._budget.size(b for b in self.blocks if b.kind is not kind)
+                self._step(Step.OUTLINED, self._within(self.blocks, kind, target - others))
 
     def renew_map(self) -> None:
         """Free in a rewrite. A map that has not changed keeps its place in the cache."""
-        fresh = repository_map(self._state, self._budget)
-        if [fresh.text] != [block.text for block in self.blocks if block.kind is Kind.MAP]:
+        fresh = draw_map(self._disk, self._budget)
+        if not any(block.text == fresh.text for block in self.blocks):
             self.blocks = [fresh, *(block for block in self.blocks if block.kind is not Kind.MAP)]
 
-    def commit(self, trigger: str) -> bool:
-        """False if the window was rewritten or emptied meanwhile, in which case nothing changes."""
-        store = self._state.store
-        with store.write():
-            if store.get("generation", 0) != self._generation or not self.changed:
-                return False
-            freshness.note_shown(
-                self._state,
-                (a.path for b in self.blocks if not b.id for a in b.anchors),
-                self._turn,
-            )
-            window.rewrite(store, self._before, self.blocks)
-            for fact in self._facts:
-                ledger.add(store, fact)
-            store.count("compactions")
-            store.count(f"compaction.trigger.{trigger}")
-            for step, tokens in self._removed.items():
-                store.count(f"compaction.{step}.firings")
-                store.count(f"compaction.{step}.tokens_removed", tokens)
-            left = Counter(
-                standing(block, self._turn) for block in self.blocks if block.kind in _MOVABLE
-            )
-            store.set(
-                "compacted",
-                {"at": time.time(), "turn": self._turn, "tokens": self.size, "left": left},
-            )
-        return True
+    def commit(self, statistics: Statistics, trigger: str) -> None:
+        """Call inside a transaction. It yields to a rewrite that another process made first."""
+        if not self.changed or self._window.was_rewritten_elsewhere():
+            return
+        self._window.rewrite(self.blocks)
+        left = Counter(standing(block, self._turn).value for block in self._movable())
+        statistics.add_compaction(trigger, self._removed, Compacted(self._turn, self.size, left))
+
+    def _movable(self) -> list[Block]:
+        return [block for block in self.blocks if block.kind in _MOVABLE]
 
     def _classed(self, wanted: Standing) -> list[Block]:
-        return [
-            block
-            for block in self.blocks
-            if block.kind in _MOVABLE and standing(block, self._turn) is wanted
-        ]
+        return [block for block in self._movable() if standing(block, self._turn) is wanted]
 
-    def _step(self, name: str, blocks: list[Block]) -> None:
-        if blocks != self.blocks:
-            self._removed[name] = self._removed.get(name, 0) + self.size - self._budget.size(blocks)
-            self.blocks = blocks
+    def _step(self, step: Step, after: list[Block]) -> None:
+        if after != self.blocks:
+            self._removed[step] += self.size - self._budget.size(after)
+            self.blocks = after
 
     def _enough(self, candidates: Iterable[Block], target: int) -> list[Block]:
-        """The first candidates, until what is left, with the outlines that they leave, is within the target."""
-        chosen, excess = [], self.size - target
+        """The first candidates, until the rest, with the outlines that they leave, fits."""
+        chosen = []
+        excess = self.size - target
         for block in candidates:
             if excess <= 0:
                 break
             chosen.append(block)
-            excess -= self._budget.tokens(block.text) - (
-                self._budget.size([outline([block])]) if block.is_code else 0
-            )
+            excess -= self._budget.tokens(block.text)
+            if block.is_code:
+                excess += self._budget.size([blocks.outline([block])])
         return chosen
 
-    def _within(self, blocks: list[Block], kind: Kind, room: int) -> list[Block]:
+    def _within(self, present: list[Block], kind: Kind, room: int) -> list[Block]:
         """Keep the newest blocks of one kind that fit."""
         kept = []
-        for block in reversed(blocks):
-            room -= self._budget.tokens(block.text) if block.kind is kind else 0
+        for block in reversed(present):
+            if block.kind is kind:
+                room -= self._budget.tokens(block.text)
             if block.kind is not kind or room >= 0:
                 kept.append(block)
         return kept[::-1]
+
+
+def _unindented(block: Block) -> Block:
+    if not block.path.endswith(".json"):
+        return block
+    return replace(block, text=re.sub(r"(?m)^(\d+\|)[ \t]+", r"\1", block.text))

@@ -1,61 +1,163 @@
-"""Removing things: a checkout's memory, the stores of checkouts that are gone, and old environments."""
+"""Removing things: a memory, the stores of checkouts that are gone, and old environments."""
 
+import contextlib
 import os
 import shutil
 import time
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
-from live_memory.boot import home, inbox
+from live_memory.boot import home, inbox, scope
+from live_memory.boot.home import Problem
 from live_memory.boot.launcher import environment
-from live_memory.index.store import Index
+from live_memory.core import database
+from live_memory.core.database import Unwritable, retrying
+from live_memory.index.location import remove_index
+from live_memory.memory import purge
 from live_memory.memory.store import Store
+from live_memory.memory.store.store import (
+    CHECKOUT_LABEL,
+    OWN_FILE,
+    REPOSITORY_LABEL,
+    SHARED_FILE,
+    repository_folder,
+)
 
-# A session that was opened before an update may still be running from the older environment.
-IN_USE_S = 3600
-
-
-def state_folders() -> list[Path]:
-    return sorted(label.parent for label in Path(home.data_path("checkouts")).glob("*/checkout"))
-
-
-def empty(folder: Path) -> None:
-    """The files stay, because open sessions may hold them; their content goes, in a transaction."""
-    with Store(folder) as store, Index(home.read_text(str(folder / "checkout"))) as index:
-        inbox.discard(inbox.take(str(folder)))
-        store.empty()
-        index.empty()
-    inbox.discard(
-        [
-            str(path)
-            for pattern in ("coverage", "watch", "*.rebuilt")
-            for path in folder.glob(pattern)
-        ]
-    )
+# A call's scratch files are of no use after this long.
+SCRATCH_KEPT_S = 3600
+# What can be built again goes by itself once its folder is missing and was last used this long ago.
+MISSING_KEPT_S = 30 * 24 * 3600
+TIDY_EVERY_S = 24 * 3600
+_DERIVED_FILES = ("coverage", "watch", "history.json", "traced.json", "*.rebuilt")
 
 
-def leftovers() -> list[tuple[Path, str]]:
-    """What can go, each with the reason."""
-    found = []
-    for folder in state_folders():
-        if not os.path.isdir(root := home.read_text(str(folder / "checkout"))):
-            found.append((folder, f"the memory of {root}, which no longer exists"))
-    for name, reason in (
-        ("envs", "an environment of another version"),
-        ("tmp", "the files of an interrupted call"),
-    ):
-        for folder in Path(home.data_path(name)).glob("*"):
-            marker = folder / "ready" if (folder / "ready").exists() else folder
-            unused = marker.stat().st_mtime < time.time() - IN_USE_S
-            if folder.is_dir() and unused and str(folder) != environment.location():
-                found.append((folder, reason))
+@dataclass(frozen=True)
+class Leftover:
+    paths: tuple[Path, ...]
+    reason: str
+    goes_by_itself: bool = False
+
+    @property
+    def size_bytes(self) -> int:
+        files = [*self.paths]
+        for path in self.paths:
+            files += path.rglob("*")
+        return sum(file.lstat().st_size for file in files)
+
+    def remove(self) -> None:
+        for path in self.paths:
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink(missing_ok=True)
+
+
+def checkouts() -> list[str]:
+    """The roots of all that have a store."""
+    labels = Path(home.data_path("checkouts")).glob(f"*/{CHECKOUT_LABEL}")
+    return sorted(filter(None, (home.read_text(str(label)) for label in labels)))
+
+
+def empty(root: str) -> None:
+    """This checkout's memory, and the notes, trails and index that its worktrees share."""
+    folder = Path(home.state_dir(root))
+    shared = repository_folder(folder, root)
+    if not folder.is_dir() and not shared.is_dir():
+        return
+
+    # A newer version's store is refused before anything goes. A full disk cannot even open one.
+    with contextlib.suppress(Unwritable):
+        Store(root).close()
+    remove_index(root)
+    try:
+        retrying(_empty_store, root)
+    except Unwritable:
+        database.remove(folder / OWN_FILE)
+        database.remove(shared / SHARED_FILE)
+
+    inbox.discard([str(path) for path in folder.glob("inbox*")])
+    for pattern in _DERIVED_FILES:
+        inbox.discard([str(path) for path in (*folder.glob(pattern), *shared.glob(pattern))])
+
+
+def empty_all() -> int:
+    """Returns the number of checkouts."""
+    roots = checkouts()
+    for root in roots:
+        empty(root)
+    in_use = {repository_folder(Path(home.state_dir(root)), root) for root in roots}
+    for folder in set(Path(home.data_path("repositories")).glob("*")) - in_use:
+        shutil.rmtree(folder)
+    return len(roots)
+
+
+def leftovers() -> list[Leftover]:
+    found = [*_of_checkouts(), *_of_repositories()]
+    for path in getattr(environment, "removable", list)():
+        found.append(Leftover((Path(path),), "an environment of another version"))
+    for folder in Path(home.data_path("tmp")).glob("*"):
+        if folder.stat().st_mtime < time.time() - SCRATCH_KEPT_S:
+            found.append(Leftover((folder,), "the files of an interrupted call", True))
     return found
 
 
-def clean(dry_run: bool) -> str:
-    lines = []
-    for folder, reason in leftovers():
-        megabytes = sum(path.lstat().st_size for path in folder.rglob("*")) / 1e6
-        if not dry_run:
-            shutil.rmtree(folder)
-        lines.append(f"{'Would remove' if dry_run else 'Removed'} {reason} ({megabytes:.1f} MB).")
-    return "\n".join(lines) or "There is nothing to clean up."
+def tidy() -> None:
+    """Once a day, remove the leftovers that hold no notes."""
+    marker = Path(home.data_path("tidied"))
+    with contextlib.suppress(OSError, Problem):  # the next day tries again
+        if marker.exists() and marker.stat().st_mtime > time.time() - TIDY_EVERY_S:
+            return
+        home.write_private(str(marker), "")
+        for leftover in leftovers():
+            if leftover.goes_by_itself:
+                leftover.remove()
+
+
+def _empty_store(root: str) -> None:
+    """The files stay, because open sessions may hold them."""
+    with Store(root) as store:
+        store.adopt_worktrees()  # or their old notes would turn up afterwards
+        store.empty()
+        purge.drop_copies_elsewhere(store)
+
+
+def _of_checkouts() -> Iterator[Leftover]:
+    for root in checkouts():
+        if os.path.isdir(root):
+            continue
+        folder = Path(home.state_dir(root))
+        reason = f"the memory of {root}, which no longer exists"
+        repository = home.read_text(str(folder / REPOSITORY_LABEL))
+        if not repository:  # it is still in format 1, and so holds its own notes
+            if not _may_be_unmounted(root):
+                yield Leftover((folder,), reason)
+            continue
+        was_removed = os.path.isdir(repository) and root not in scope.worktrees(repository)
+        yield Leftover((folder,), reason, was_removed or _is_long_unused(folder))
+
+
+def _of_repositories() -> Iterator[Leftover]:
+    for folder in Path(home.data_path("repositories")).glob("*"):
+        repository = home.read_text(str(folder / REPOSITORY_LABEL))
+        if not repository or os.path.isdir(repository):
+            continue
+        index = tuple(folder.glob("index*"))
+        if index:
+            reason = f"the index of {repository}, which no longer exists"
+            yield Leftover(index, reason, _is_long_unused(folder))
+        if not _may_be_unmounted(repository):
+            yield Leftover((folder,), f"the notes of {repository}, which no longer exists")
+
+
+def _may_be_unmounted(missing: str) -> bool:
+    """A deleted project leaves the folder around it. A drive takes that too, or leaves it empty."""
+    try:
+        return not os.listdir(os.path.dirname(missing))
+    except OSError:
+        return True
+
+
+def _is_long_unused(folder: Path) -> bool:
+    used_at = max(path.stat().st_mtime for path in folder.iterdir())
+    return used_at < time.time() - MISSING_KEPT_S

@@ -1,51 +1,59 @@
-"""Counts the bytes that live-memory adds to the agent's own context."""
+"""The bytes that live-memory adds to the agent's own context."""
 
+import json
+import math
 import time
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 from live_memory.boot import tool
-from live_memory.memory.store import Store
 
 ASK = tool.NAME
 NOTE = "session_note"
-RECENT_CALLS = 50
+
+
+@dataclass(frozen=True)
+class Traffic:
+    calls: int = 0
+    errors: int = 0
+    request_bytes: int = 0
+    response_bytes: int = 0
+    estimated_input_tokens: int = 0
+    estimated_output_tokens: int = 0
+    estimated_tokens: int = 0
+
+
+@dataclass(frozen=True)
+class Payload:
+    at: float
+    operation: str
+    request_bytes: int
+    response_bytes: int
+    error: bool = False
+
+    @property
+    def traffic(self) -> Traffic:
+        asked = tokens(self.request_bytes)
+        replied = tokens(self.response_bytes)
+        return Traffic(
+            calls=1,
+            errors=int(self.error),
+            request_bytes=self.request_bytes,
+            response_bytes=self.response_bytes,
+            estimated_input_tokens=asked,
+            estimated_output_tokens=replied,
+            estimated_tokens=asked + replied,
+        )
 
 
 def tokens(size: int) -> int:
-    return -(-size // 4)
+    return math.ceil(size / 4)
 
 
-def record(
-    store: Store,
-    operation: str,
-    request_bytes: int,
-    response_bytes: int,
-    error: bool = False,
-    at: float | None = None,
-) -> None:
-    at = at or time.time()
-    with store.write():
-        if store.rows("SELECT 1 FROM traffic WHERE at = ? AND operation = ?", at, operation):
-            return
-        store.run(
-            "INSERT INTO traffic VALUES (NULL, ?, ?, ?, ?, ?)",
-            at,
-            operation,
-            error,
-            request_bytes,
-            response_bytes,
-        )
-        store.keep_latest("traffic", RECENT_CALLS)
-        for name, amount in figures(request_bytes, response_bytes, error).items():
-            store.count(f"traffic.{operation}.{name}", amount)
+def size_of(arguments: Mapping[str, object]) -> int:
+    text = json.dumps(arguments, separators=(",", ":"), ensure_ascii=False)
+    return len(text.encode(errors="replace"))
 
 
-def figures(request_bytes: int, response_bytes: int, error: bool) -> dict[str, int]:
-    return {
-        "calls": 1,
-        "errors": int(error),
-        "request_bytes": request_bytes,
-        "response_bytes": response_bytes,
-        "estimated_input_tokens": tokens(request_bytes),
-        "estimated_output_tokens": tokens(response_bytes),
-        "estimated_tokens": tokens(request_bytes) + tokens(response_bytes),
-    }
+def of_ask(request_bytes: int, reply: str, error: bool = False) -> Payload:
+    return Payload(time.time(), ASK, request_bytes, len(reply.encode(errors="replace")), error)

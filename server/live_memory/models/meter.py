@@ -1,98 +1,135 @@
-"""Every model call passes through here: it is allowed or refused, then its reported usage is counted and priced."""
+"""Every model call passes through here: it is allowed or refused, then counted and priced."""
 
 import contextlib
-import os
 import time
-from collections.abc import AsyncIterator
-from dataclasses import asdict
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Protocol
 
-from live_memory.core import settings as configuration
-from live_memory.core import threads
-from live_memory.core.settings import Settings
+from live_memory.core import settings
 from live_memory.core.threads import in_thread
-from live_memory.memory.store import Store
 from live_memory.models import prices
-from live_memory.models.base import LimitReached, ModelError, Reply, Route
+from live_memory.models.base import LimitReached, Model, ModelError, Reply, Route
 
-PURPOSES = ("answers", "compaction", "keep_warm")
+
+class Purpose(StrEnum):
+    ANSWERS = "answers"
+    COMPACTION = "compaction"
+    KEEP_WARM = "keep_warm"
+
+
+@dataclass(frozen=True)
+class Spending:
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    cost_usd: float = 0
+    notional_usd: float = 0  # the part that a subscription covered
+    unpriced_calls: int = 0
+    unreported_calls: int = 0  # they ended before the provider gave their usage
+
+
+@dataclass(frozen=True)
+class Pause:
+    until: float
+    reason: str
+
+
+class Books(Protocol):
+    """Where the meter keeps its figures."""
+
+    @property
+    def write(self) -> Callable[[], contextlib.AbstractContextManager[Any]]: ...
+    def calls_today(self) -> int: ...
+    def add_call(self, purpose: Purpose) -> None: ...
+    def add_spending(self, purpose: Purpose, spending: Spending) -> None: ...
+    def add_session_spending(self, model: str, spending: Spending) -> None: ...
+    def pause(self, route: Route) -> Pause: ...
+    def set_pause(self, route: Route, pause: Pause) -> None: ...
+    def set_plan(self, plan: dict[str, Any]) -> None: ...
+
+
+@dataclass(frozen=True)
+class Meter:
+    books: Books
+    daily_limit: int
+
+    def refusals(self, route: Route) -> list[str]:
+        """Why no call can be made now."""
+        reasons = []
+        pause = self.books.pause(route)
+        if pause.until > time.time():
+            until = time.strftime("%a %d %b %H:%M:%S", time.localtime(pause.until))
+            reasons.append(f"{pause.reason} Calls pause until {until}.")
+        if self.books.calls_today() >= self.daily_limit:
+            reasons.append(
+                f"The daily cap of {self.daily_limit} model calls is used up for this checkout. "
+                "It resets at midnight; to raise it, run "
+                "/live-memory-config set daily_call_limit N."
+            )
+        return reasons
+
+    def admit(self, route: Route, purpose: Purpose) -> None:
+        """Count a call that is about to be made, or raise ModelError."""
+        with self.books.write():
+            if reasons := self.refusals(route):
+                raise ModelError(reasons[0])
+            self.books.add_call(purpose)
+
+    def record(
+        self, route: Route, purpose: Purpose, reply: Reply, failure: ModelError | None = None
+    ) -> None:
+        """A call that failed or was cut short is billed too."""
+        spending = _spending(route, reply)
+        with self.books.write():
+            self.books.add_spending(purpose, spending)
+            if route.provider == "session":
+                self.books.add_session_spending(reply.model or route.model, spending)
+            if reply.plan:
+                self.books.set_plan(reply.plan)
+            if isinstance(failure, LimitReached):
+                self.books.set_pause(route, Pause(failure.until, settings.redact(str(failure))))
+
+    @contextlib.asynccontextmanager
+    async def call(self, model: Model, purpose: Purpose, reply: Reply) -> AsyncIterator[None]:
+        """`admit` before and `record` after, for a call that has no asker waiting."""
+        await in_thread(self.admit, model.route, purpose)
+        failure = None
+        try:
+            yield
+        except ModelError as error:
+            failure = error
+            raise
+        finally:
+            await in_thread(self.record, model.route, purpose, reply, failure)
 
 
 def cost(route: Route, reply: Reply) -> float | None:
     """None if a price or the usage is unknown."""
-    costs = [
-        prices.cost(route, reply.model, usage) for usage in reply.rounds if usage.prompt_tokens
-    ]
-    return None if None in costs or not costs else sum(filter(None, costs))
+    total = None
+    for usage in reply.rounds:
+        if usage.prompt_tokens:
+            price = prices.cost(route, reply.model, usage)
+            if price is None:
+                return None
+            total = (total or 0) + price
+    return total
 
 
-@contextlib.asynccontextmanager
-async def metered(
-    store: Store, settings: Settings, route: Route, purpose: str, reply: Reply
-) -> AsyncIterator[None]:
-    """Raises ModelError instead of entering when the daily cap is used up or the account is paused."""
-    await in_thread(_admit, store, settings, route, purpose)
-    failure = None
-    try:
-        yield
-    except ModelError as error:
-        failure = error
-        raise
-    finally:
-        # A call that was cut short is billed too, but counting it may not hold up the deadline.
-        recorded = threads.start(_record, store, route, purpose, reply, failure)
-        with contextlib.suppress(Exception):
-            await in_thread(recorded.result, 0.3)
-
-
-def pause(store: Store, route: Route) -> str:
-    """Why calls on this account are paused; empty if they are not."""
-    until, reason = store.get(_pause_key(route), (0, ""))
-    if until <= time.time():
-        return ""
-    return f"{reason} Calls pause until {time.strftime('%a %H:%M:%S', time.localtime(until))}."
-
-
-def calls_today(store: Store) -> int:
-    day, calls = store.get("daily", ("", 0))
-    return int(calls) if day == time.strftime("%F") else 0
-
-
-def cap_notice(store: Store, settings: Settings) -> str:
-    if calls_today(store) < settings.daily_call_limit:
-        return ""
-    return (
-        f"The daily cap of {settings.daily_call_limit} model calls is used up for this checkout. "
-        "It resets at midnight; to raise it, run /live-memory-config set daily_call_limit N."
-    )
-
-
-def _pause_key(route: Route) -> str:
-    return f"pause.{route.provider}.{route.model}.{route.payer}.{os.environ.get('CLAUDE_CONFIG_DIR', '')}"
-
-
-def _admit(store: Store, settings: Settings, route: Route, purpose: str) -> None:
-    with store.write():
-        if reason := pause(store, route) or cap_notice(store, settings):
-            raise ModelError(reason)
-        store.set("daily", (time.strftime("%F"), calls_today(store) + 1))
-        store.count(f"usage.{purpose}.calls")
-
-
-def _record(
-    store: Store, route: Route, purpose: str, reply: Reply, failure: ModelError | None
-) -> None:
+def _spending(route: Route, reply: Reply) -> Spending:
     price = cost(route, reply)
-    with store.write():
-        for usage in reply.rounds:
-            for name, tokens in asdict(usage).items():
-                store.count(f"usage.{purpose}.{name}", tokens)
-        if price is not None:
-            store.count(f"usage.{purpose}.cost_usd", price)
-            store.count(f"usage.{purpose}.notional_usd", price if route.subscription else 0)
-        elif reply.rounds:  # an OpenAI-style stream reports its usage only at the very end
-            reported = any(usage.prompt_tokens for usage in reply.rounds)
-            store.count(f"usage.{purpose}.{'unpriced' if reported else 'unreported'}_calls")
-        if reply.plan:
-            store.set("plan", reply.plan | {"at": time.time()})
-        if isinstance(failure, LimitReached):
-            store.set(_pause_key(route), (failure.until, configuration.redact(str(failure))))
+    # An OpenAI-style stream reports its usage only at the very end.
+    was_reported = any(usage.prompt_tokens for usage in reply.rounds)
+    return Spending(
+        input_tokens=sum(usage.input_tokens for usage in reply.rounds),
+        output_tokens=sum(usage.output_tokens for usage in reply.rounds),
+        cache_read_tokens=sum(usage.cache_read_tokens for usage in reply.rounds),
+        cache_write_tokens=sum(usage.cache_write_tokens for usage in reply.rounds),
+        cost_usd=price or 0,
+        notional_usd=price if price and route.subscription else 0,
+        unpriced_calls=int(was_reported and price is None),
+        unreported_calls=int(bool(reply.rounds) and not was_reported),
+    )

@@ -1,4 +1,4 @@
-"""Checks each thing that live-memory needs, and says how to mend it."""
+"""Checks each thing that live-memory needs, and says how to mend it. FAIL means that asks would."""
 
 import asyncio
 import datetime
@@ -14,25 +14,22 @@ from typing import Literal
 
 from live_memory.boot import home
 from live_memory.boot.home import Problem
-from live_memory.core import settings
+from live_memory.core import settings as configuration
+from live_memory.core.settings import Settings
+from live_memory.index import embedder
 from live_memory.memory import housekeeping
-from live_memory.memory.state import State
-from live_memory.memory.sync import open_state
-from live_memory.models import choose, meter, prompts, sign_in
-from live_memory.models.base import Model, NoModel, Reply, Request
-from live_memory.usage import report
+from live_memory.memory.disk import Disk
+from live_memory.memory.opening import opened
+from live_memory.memory.store import Store
+from live_memory.models import choose, prompts, sign_in
+from live_memory.models.base import Model, Reply, Request
+from live_memory.models.meter import Meter, Purpose
+from live_memory.usage.problems import problems
 
 CALL_TIMEOUT_S = 45
-LOW_DISK_BYTES = 100_000_000
-_PACKAGES = (
-    "anthropic",
-    "genai_prices",
-    "httpx",
-    "keyring",
-    "mcp",
-    "tree_sitter",
-    "tree_sitter_python",
-)
+CALL_TOKENS = 1000
+LOW_DISK_MB = 100
+_PACKAGES = ("anthropic", "genai_prices", "httpx", "keyring", "mcp", "tree_sitter")
 
 
 @dataclass(frozen=True)
@@ -42,131 +39,143 @@ class Finding:
     text: str
 
 
-def examine(root: str, project: str, call: bool) -> Iterator[Finding]:
-    yield Finding(
-        "ok", "Python", f"{platform.python_version()} with SQLite {sqlite3.sqlite_version}"
-    )
-    if missing := [name for name in _PACKAGES if not importlib.util.find_spec(name)]:
-        yield Finding(
-            "FAIL",
-            "Environment",
-            f"{sys.prefix} lacks {', '.join(missing)}. Remove it, or reinstall.",
-        )
-    else:
-        yield Finding("ok", "Environment", sys.prefix)
+def examine(root: str, project: str, should_call: bool) -> Iterator[Finding]:
+    yield from _environment()
     try:
-        chosen = settings.load()
+        settings = configuration.load()
         yield Finding("ok", "Settings", "valid")
-        yield _claude(chosen, project)
+        yield _claude(settings, project)
     except Problem as problem:
         yield Finding("FAIL", "Settings", str(problem))
         return
+
     model = None
     try:
-        model = asyncio.run(choose.connect(chosen, project))
-        yield Finding(
-            "ok",
-            "Provider",
-            f"{model.route.model} through {model.route.provider}, paid by {model.route.payer}",
-        )
+        model = asyncio.run(choose.connect(settings, project))
+        route = model.route
+        described = f"{route.model} through {route.provider}, paid by {route.payer}"
+        yield Finding("ok", "Provider", described)
     except Problem as problem:
-        yield Finding(
-            "ok"
-            if chosen.provider == "none"
-            else "note"
-            if isinstance(problem, NoModel)
-            else "FAIL",
-            "Provider",
-            str(problem),
-        )
+        yield Finding("ok" if settings.provider == "none" else "FAIL", "Provider", str(problem))
+    yield _meaning(settings)
+
+    started = time.time()
     try:
-        with open_state(root, project) as state:
-            yield from _state(state)
-            if model:
-                yield (
-                    _call(state, model)
-                    if call
-                    else Finding("note", "Model call", "Not tried. Add --call to make one.")
-                )
+        with opened(root, project, settings) as (store, disk):
+            yield from _store(store, disk, started)
+            yield from _hooks(store)
+            yield from _problems(store, disk, settings, model)
+            if model and should_call:
+                yield _call(Meter(store.accounts, settings.daily_call_limit), model)
+            elif model:
+                yield Finding("note", "Model call", "Not tried. Add --call to make one.")
     except Problem as problem:
         yield Finding("FAIL", "Store", str(problem))
 
+    if housekeeping.leftovers():
+        advice = "Old stores or environments take up space. Run `live-memory clean`."
+        yield Finding("note", "Leftovers", advice)
 
-def _claude(chosen: settings.Settings, project: str) -> Finding:
+
+def _environment() -> Iterator[Finding]:
+    versions = f"{platform.python_version()} with SQLite {sqlite3.sqlite_version}"
+    yield Finding("ok", "Python", versions)
+    missing = ", ".join(name for name in _PACKAGES if not importlib.util.find_spec(name))
+    if missing:
+        advice = f"{sys.prefix} lacks {missing}. Remove it, or reinstall."
+        yield Finding("FAIL", "Environment", advice)
+    else:
+        yield Finding("ok", "Environment", sys.prefix)
+
+
+def _claude(settings: Settings, project: str) -> Finding:
     """A failure here matters only if the provider needs Claude Code, and that check follows."""
-    if not (program := choose.find_claude(project)):
-        return Finding(
-            "note",
-            "claude",
-            "It is missing from PATH and ~/.local/bin. Install Claude Code, or set a provider.",
-        )
-    if choose.route(chosen, project).provider != "claude-code":
+    program = choose.find_claude(project)
+    if not program:
+        missing = "It is missing from PATH and ~/.local/bin. Only `claude-code` needs it."
+        return Finding("note", "claude", missing)
+    if choose.route(settings, project).provider != "claude-code":
         return Finding("ok", "claude", f"{program}; this provider does not need its login")
+
     try:
-        if signed_in := asyncio.run(sign_in.confirm(sign_in.plan(program, project), project)):
-            return Finding("ok", "claude", f"{program}, logged in with {signed_in.payer}")
+        signed_in = asyncio.run(sign_in.confirm(sign_in.plan(program, project), project))
     except Problem:
         return Finding("note", "claude", f"{program}, but its login cannot be used here")
+    if signed_in:
+        return Finding("ok", "claude", f"{program}, logged in with {signed_in.payer}")
     return Finding("note", "claude", f"{program}, not logged in. Run `claude auth login`.")
 
 
-def _state(state: State) -> Iterator[Finding]:
-    store = state.store
+def _meaning(settings: Settings) -> Finding:
+    if reason := embedder.why_unavailable(settings.embedding_model):
+        return Finding("note", "Search", f"By words alone: {reason}")
+    return Finding("ok", "Search", "by words and by meaning")
+
+
+def _store(store: Store, disk: Disk, started: float) -> Iterator[Finding]:
+    index = disk.index
     store.check()
-    state.index.check()
-    store.set("checked", time.time())  # proves that it can be written
-    size = sum(path.stat().st_size for path in state.folder.glob("*.db")) / 1e6
-    yield Finding(
-        "ok", "Store", f"{state.folder} ({size:.1f} MB, {state.index.count():,} files indexed)"
-    )
-    if shutil.disk_usage(state.folder).free < LOW_DISK_BYTES:
-        yield Finding(
-            "note",
-            "Disk",
-            f"Under {LOW_DISK_BYTES // 10**6} MB are free for {home.data_dir()}. Free some.",
-        )
-    if last := store.get("last_hook"):
-        yield Finding(
-            "ok",
-            "Hooks",
-            f"last event at {datetime.datetime.fromtimestamp(last):%Y-%m-%d %H:%M:%S}",
-        )
+    index.check()
+    with store.write():  # proves that it is neither locked nor read-only
+        megabytes = _megabytes(store)
+
+    if max(store.damaged_at() or 0, index.rebuilt_at() or 0) >= started:
+        yield Finding("FAIL", "Store", "It was damaged. That part has been set aside; try again.")
+    elif index.is_locked():
+        advice = f"{index.path} is locked by another process, so changes are not indexed. End it."
+        yield Finding("FAIL", "Store", advice)
     else:
-        advice = (
-            "Start a session here with the plugin enabled, and check that `python3` is on its PATH."
-        )
+        sizes = f"{megabytes:.1f} MB, {index.count():,} files indexed"
+        yield Finding("ok", "Store", f"{store.shared_folder} ({sizes})")
+
+    if unparsed := index.unparsed():
+        listed = ", ".join(unparsed[:5])
+        yield Finding("note", "Parser", f"It failed on {listed}, which are searched as plain text.")
+    if shutil.disk_usage(store.folder).free < LOW_DISK_MB * 10**6:
+        advice = f"Under {LOW_DISK_MB} MB are free for {home.data_dir()}. Free some."
+        yield Finding("note", "Disk", advice)
+
+
+def _megabytes(store: Store) -> float:
+    files = [*store.folder.glob("*.db"), *store.shared_folder.glob("*.db")]
+    return sum(file.stat().st_size for file in files) / 1e6
+
+
+def _hooks(store: Store) -> Iterator[Finding]:
+    if last := store.reading.last_hook_at:
+        when = datetime.datetime.fromtimestamp(last)
+        yield Finding("ok", "Hooks", f"last event at {when:%Y-%m-%d %H:%M:%S}")
+    else:
+        advice = "Start a session here with the plugin enabled, and Python on its PATH."
         yield Finding("note", "Hooks", f"No hook event has come from this checkout yet. {advice}")
-    for text in report.problems(state, choose.route(state.settings, state.checkout.project)):
-        yield Finding("note", "Problem", text)
-    if housekeeping.leftovers():
-        yield Finding(
-            "note",
-            "Leftovers",
-            "Old stores or environments take up space. Run `live-memory clean`.",
-        )
 
 
-def _call(state: State, model: Model) -> Finding:
+def _problems(
+    store: Store, disk: Disk, settings: Settings, model: Model | None
+) -> Iterator[Finding]:
+    route = model.route if model else choose.route(settings, disk.checkout.project)
+    refusals = Meter(store.accounts, settings.daily_call_limit).refusals(route)
+    for text in problems(store, disk.index, settings, route):
+        yield Finding("FAIL" if model and text in refusals else "note", "Problem", text)
+
+
+def _call(meter: Meter, model: Model) -> Finding:
     """The request holds nothing from the repository."""
-    reply, started = Reply(), time.monotonic()
+    reply = Reply()
+    started = time.monotonic()
+    deadline = started + CALL_TIMEOUT_S
+    request = Request("This is a connection test.", prompts.PING, CALL_TOKENS, deadline)
 
     async def call() -> None:
-        async with meter.metered(state.store, state.settings, model.route, "answers", reply):
-            request = Request(
-                "This is a connection test.", prompts.PING, 1000, started + CALL_TIMEOUT_S
-            )
+        async with meter.call(model, Purpose.ANSWERS, reply):
             await asyncio.wait_for(model.run(request, reply), CALL_TIMEOUT_S)
 
     try:
         asyncio.run(call())
-    except (Problem, TimeoutError) as error:
-        return Finding(
-            "FAIL",
-            "Model call",
-            str(error) or f"No reply in {CALL_TIMEOUT_S} s. Check the network.",
-        )
-    return Finding(
-        "ok",
-        "Model call",
-        f"{reply.model or model.route.model} replied in {time.monotonic() - started:.1f} s",
-    )
+    except TimeoutError:
+        return Finding("FAIL", "Model call", f"No reply in {CALL_TIMEOUT_S} s. Check the network.")
+    except Problem as problem:
+        return Finding("FAIL", "Model call", str(problem))
+    seconds = time.monotonic() - started
+    name = reply.model or model.route.model
+    return Finding("ok", "Model call", f"{name} replied in {seconds:.1f} s")

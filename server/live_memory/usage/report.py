@@ -1,4 +1,4 @@
-"""The statistics, as `stats --json` prints them. Every figure is measured unless its name says estimated."""
+"""Gathers the statistics of one checkout, or the totals of all."""
 
 import datetime
 import json
@@ -6,254 +6,213 @@ import re
 import statistics
 import time
 from collections import Counter
+from dataclasses import asdict, astuple
 from pathlib import Path
-from typing import Any
 
-from pydantic import BaseModel
-
-from live_memory import __version__
 from live_memory.boot import home, tool
+from live_memory.boot.home import Problem
 from live_memory.boot.processes import SOURCE_DIR
-from live_memory.core import settings, threads
-from live_memory.core.database import REBUILT_KEPT_S
-from live_memory.memory import budget, traffic, window
-from live_memory.memory.state import State
-from live_memory.models import choose, meter
-from live_memory.models.base import Route
+from live_memory.core import threads
+from live_memory.core.settings import Settings
+from live_memory.memory import budget, housekeeping, recall, traffic, validity
+from live_memory.memory.blocks import Kind
+from live_memory.memory.disk import Disk
+from live_memory.memory.draft import Step
+from live_memory.memory.store import Store
+from live_memory.memory.store.accounts import Accounts
+from live_memory.memory.store.statistics import Statistics
+from live_memory.memory.traffic import Traffic
+from live_memory.models import choose
+from live_memory.models.meter import Purpose, Spending
 from live_memory.repo.listing import list_ignored
+from live_memory.repo.names import printable
+from live_memory.usage import figures
+from live_memory.usage.problems import problems
 
 CHART_DAYS = 14
-STEPS = ("lossless", "unreferenced", "distilled", "outlined")
-_TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+OUTCOMES = ("answered", "partial", "evidence")
+EXAMPLES = 5
+# Judging a note may read its files, so only the latest are judged. `notes` judges all.
+NOTES_JUDGED = 50
 
 
-class Spend(BaseModel):
-    calls: int
-    input_tokens: int
-    output_tokens: int
-    cache_read_tokens: int
-    cache_write_tokens: int
-    cost_usd: float | None  # None where any call has no known price
-    priced_cost_usd: float
-    notional_cost_usd: float  # the part that a subscription covered
-    unpriced_calls: int
-    unreported_calls: (
-        int  # they ended before the provider gave their usage, and are in no other figure
-    )
-
-
-class ProviderUsage(Spend):
-    basis: str = "measured: tokens as the provider reported them, at list prices"
-    cache_hit_rate: float | None
-    by_purpose: dict[str, Spend]
-
-
-class Window(BaseModel):
-    tokens: int
-    max_tokens: int
-    basis: str = "estimated from bytes, calibrated by reported usage"
-
-
-class Report(BaseModel):
-    version: str = __version__
-    workspace: str
-    provider: str
-    model: str
-    payer: str
-    questions: int
-    outcomes: dict[str, int]
-    median_latency_s: float | None
-    questions_by_day: list[int]  # ending today
-    cited_answers: int
-    cited_file_reread: int
-    learned_files: int
-    waiting_files: int
-    changed_files: int
-    indexed_files: int
-    unindexed_files: int
-    skipped_files: dict[str, int]
-    skipped_examples: dict[str, list[str]]
-    window: Window
-    ledger: dict[str, int]
-    compactions: int
-    compaction: dict[str, Any]
-    keep_warm: dict[str, Any]
-    calls_today: int
-    daily_call_limit: int
-    plan: dict[str, Any] | None
-    provider_usage: ProviderUsage
-    token_usage: dict[str, Any]
-    last_hook_at: float | None
-    problems: list[str]
-
-
-def report(state: State, recent: bool = False) -> Report:
-    store, checkout = state.store, state.checkout
+def report(store: Store, disk: Disk, settings: Settings, recent: bool = False) -> figures.Report:
+    checkout = disk.checkout
     ignored = threads.start(list_ignored, checkout.root)
-    route = choose.route(state.settings, checkout.project)
-    sizes = budget.plan(store, state.settings, route)
-    counts = Counter(store.counters())
-    asks = store.rows("SELECT at, seconds, cited != '[]', reread FROM asks")
-    days = Counter(
-        (datetime.date.today() - datetime.date.fromtimestamp(at)).days for at, *_ in asks
-    )
-    learned = store.rows("SELECT path, at FROM learned")
-    indexed = dict(state.index.rows("SELECT path, skipped FROM files"))
-    skipped = _skipped(state, indexed, ignored.result())
-    return Report(
+    route = choose.route(settings, checkout.project)
+    last_route = store.accounts.last_route()
+    sizes = budget.plan(store.accounts.facts(route), settings)
+
+    questions = store.statistics.questions()
+    asks = store.statistics.asks()
+    today = datetime.date.today()
+    days_ago = Counter((today - datetime.date.fromtimestamp(ask.at)).days for ask in asks)
+    median = round(statistics.median(ask.seconds for ask in asks), 2) if asks else None
+
+    learned = store.reading.learned()
+    outcomes = disk.index.outcomes()
+    coverage = disk.index.coverage(checkout, (), settings.embedding_model)
+    skipped = _skipped(disk, outcomes, ignored.result())
+    plan = store.accounts.plan()
+    is_plan_current = plan.get("resetsAt", float("inf")) > time.time()
+
+    return figures.Report(
         workspace=checkout.root,
         provider=route.provider,
         model=route.model,
         payer=route.payer,
-        questions=counts["questions"],
-        outcomes={
-            name: counts[f"questions.{name}"] for name in ("answered", "partial", "evidence")
-        },
-        median_latency_s=round(statistics.median(row[1] for row in asks), 2) if asks else None,
-        questions_by_day=[days[ago] for ago in reversed(range(CHART_DAYS))],
-        cited_answers=sum(row[2] for row in asks),
-        cited_file_reread=sum(row[3] for row in asks),
+        last_provider=last_route.provider if last_route else None,
+        questions=questions.total,
+        outcomes={name: questions.outcomes[name] for name in OUTCOMES},
+        median_latency_s=median,
+        questions_by_day=[days_ago[ago] for ago in reversed(range(CHART_DAYS))],
+        drew_on_note=questions.drew_on_note,
+        drew_on_trail=questions.drew_on_trail,
+        cited_answers=sum(ask.has_citations for ask in asks),
+        cited_file_reread=sum(ask.was_reread for ask in asks),
         learned_files=len(learned),
-        waiting_files=store.rows("SELECT count(DISTINCT path) FROM observations")[0][0],
-        changed_files=sum(checkout.changed_at(path) > at for path, at in learned),
-        indexed_files=sum(indexed.get(path) == "" for path in checkout.files),
-        unindexed_files=sum(path not in indexed for path in checkout.files),
+        waiting_files=len({pointer.path for pointer in store.reading.waiting()}),
+        changed_files=sum(checkout.changed_at(path) > at for path, at in learned.items()),
+        indexed_files=sum(outcomes.get(path) == "" for path in checkout.files),
+        unindexed_files=len(checkout.files.keys() - outcomes.keys()),
+        embedded_files=coverage.embedded,
+        embeddable_files=coverage.embeddable,
         skipped_files={reason: len(paths) for reason, paths in skipped.items()},
-        skipped_examples={reason: paths[:5] for reason, paths in skipped.items()},
-        window=Window(tokens=sizes.size(window.load(store)), max_tokens=sizes.window),
-        ledger=_ledger(state),
-        compactions=counts["compactions"],
-        compaction={
-            "steps": {
-                s: {n: counts[f"compaction.{s}.{n}"] for n in ("firings", "tokens_removed")}
-                for s in STEPS
-            },
-            "triggers": {
-                n.rpartition(".")[2]: v
-                for n, v in counts.items()
-                if n.startswith("compaction.trigger.")
-            },
-            "summarizer_calls": counts["usage.compaction.calls"],
-            "summarizer_failures": counts["compaction.failures"],
-            "left_alone": store.get("compacted", {}).get("left", {}),
-        },
-        keep_warm={"mode": state.settings.keep_warm, "pings": counts["usage.keep_warm.calls"]},
-        calls_today=meter.calls_today(store),
-        daily_call_limit=state.settings.daily_call_limit,
-        plan=plan
-        if (plan := store.get("plan")) and plan.get("resetsAt", float("inf")) > time.time()
-        else None,
-        provider_usage=_provider_usage(counts),
-        token_usage=_token_usage(state, counts, recent),
-        last_hook_at=store.get("last_hook"),
-        problems=problems(state, route),
+        skipped_examples={reason: paths[:EXAMPLES] for reason, paths in skipped.items()},
+        window=figures.Window(tokens=sizes.size(store.blocks.load()), max_tokens=sizes.window),
+        ledger=_ledger(store, disk),
+        compactions=store.statistics.compactions().total,
+        compaction=_compaction(store),
+        keep_warm=figures.KeepWarm(
+            mode=settings.keep_warm, pings=store.accounts.spending(Purpose.KEEP_WARM).calls
+        ),
+        calls_today=store.accounts.calls_today(),
+        daily_call_limit=settings.daily_call_limit,
+        plan=plan if plan and is_plan_current else None,
+        provider_usage=_provider_usage(store.accounts),
+        token_usage=_token_usage(store.statistics, recent),
+        last_hook_at=store.reading.last_hook_at,
+        problems=problems(store, disk.index, settings, route),
     )
 
 
-def problems(state: State, route: Route) -> list[str]:
-    """What is wrong now, each with its fix."""
-    store = state.store
-    found = [meter.pause(store, route), meter.cap_notice(store, state.settings)]
-    last = store.get("problem.answer", "")
-    found += (
-        [f"The last question got no full answer. {last}"]
-        if last and not any(last in text for text in found)
-        else []
+def totals() -> figures.Totals:
+    """From the stores alone: no checkout is read."""
+    rows = []
+    failures = []
+    for root in housekeeping.checkouts():
+        try:
+            with Store(root) as store:
+                row = figures.CheckoutTotals(
+                    workspace=printable(root),
+                    questions=store.statistics.questions().total,
+                    learned_files=len(store.reading.learned()),
+                    provider_usage=_provider_usage(store.accounts),
+                )
+                rows.append(row)
+        except Problem as problem:
+            failures.append(str(problem))
+
+    return figures.Totals(
+        questions=sum(row.questions for row in rows),
+        priced_cost_usd=sum(row.provider_usage.priced_cost_usd for row in rows),
+        checkouts=sorted(rows, key=lambda row: -row.questions),
+        problems=failures,
     )
-    found += [store.get("problem.compaction", ""), store.get("problem.keep_warm", "")]
-    if route.provider == "none" and state.settings.provider == "auto":
-        found.append(
-            "`claude` was not found, so replies are evidence only. Put it on PATH, or set a provider."
-        )
-    if choose.unused_key(state.settings):
-        found.append(
-            "The API key is not Anthropic's, so it is not used. Run /live-memory-config preset NAME."
-        )
-    for name, database in (("memory", store), ("index", state.index)):
-        if (at := database.rebuilt_at()) and at > time.time() - REBUILT_KEPT_S:
-            day = datetime.date.fromtimestamp(at)
-            found.append(
-                f"The {name} store was damaged on {day}, set aside and rebuilt. It refills by itself."
-            )
-    if store.get("cache_misses", 0) >= 3:  # in a row, each when a hit was due
-        found.append(
-            "Cache reads stay at zero, so answers cost more. Check any gateway, and update the plugin."
-        )
-    return [settings.redact(text) for text in found if text]
 
 
-def _skipped(state: State, indexed: dict[str, str], ignored: list[str]) -> dict[str, list[str]]:
-    checkout = state.checkout
-    reasons = dict.fromkeys(ignored, "ignored") | checkout.skipped
-    reasons |= {
-        path: reason for path, reason in indexed.items() if reason and path in checkout.files
-    }
+def _skipped(disk: Disk, outcomes: dict[str, str], ignored: list[str]) -> dict[str, list[str]]:
+    """The paths by reason, the commonest reason first."""
+    reasons: dict[str, str] = dict.fromkeys(ignored, "ignored")
+    reasons.update(disk.checkout.skipped)
+    for path, reason in outcomes.items():
+        if reason and path in disk.checkout.files:
+            reasons[path] = reason
+
     by_reason: dict[str, list[str]] = {}
     for path, reason in sorted(reasons.items()):
-        by_reason.setdefault(reason, []).append(path.encode(errors="replace").decode())
+        by_reason.setdefault(str(reason), []).append(printable(path))
     return dict(sorted(by_reason.items(), key=lambda item: -len(item[1])))
 
 
-def _ledger(state: State) -> dict[str, int]:
-    notes = Counter(
-        dict(state.store.rows("SELECT iif(stale, 'stale', kind), count(*) FROM notes GROUP BY 1"))
-    )
-    return {"facts": notes["fact"], "answers": notes["answer"], "found_out_of_date": notes["stale"]}
-
-
-def _provider_usage(counts: Counter[str]) -> ProviderUsage:
-    def spend(*purposes: str) -> dict[str, Any]:
-        def total(name: str) -> float:
-            return sum(counts[f"usage.{purpose}.{name}"] for purpose in purposes)
-
-        unknown = total("unpriced_calls") or (total("unreported_calls") and not total("cost_usd"))
-        return {
-            name: total(name) for name in ("calls", *_TOKENS, "unpriced_calls", "unreported_calls")
-        } | {
-            "cost_usd": None if unknown else round(total("cost_usd"), 8),
-            "priced_cost_usd": round(total("cost_usd"), 8),
-            "notional_cost_usd": round(total("notional_usd"), 8),
-        }
-
-    whole = spend(*meter.PURPOSES)
-    prompt_tokens = whole["input_tokens"] + whole["cache_read_tokens"] + whole["cache_write_tokens"]
-    return ProviderUsage(
-        **whole,
-        cache_hit_rate=round(whole["cache_read_tokens"] / prompt_tokens, 3)
-        if prompt_tokens
-        else None,
-        by_purpose={purpose: Spend(**spend(purpose)) for purpose in meter.PURPOSES},
-    )
-
-
-def _token_usage(state: State, counts: Counter[str], recent: bool) -> dict[str, Any]:
-    names = list(traffic.figures(0, 0, False))
-    by_tool = {
-        op: {name: counts[f"traffic.{op}.{name}"] for name in names}
-        for op in (traffic.ASK, traffic.NOTE)
+def _ledger(store: Store, disk: Disk) -> dict[str, int]:
+    notes = recall.listed(store)
+    kinds = Counter(note.kind for note in notes)
+    outdated = [n for n in notes[:NOTES_JUDGED] if not validity.is_current(disk, n.grounds)]
+    return {
+        "facts": kinds[Kind.FACT],
+        "answers": kinds[Kind.ANSWER],
+        "reports": kinds[Kind.REPORT],
+        "found_out_of_date": len(outdated),
     }
-    skill = home.read_text(str(Path(SOURCE_DIR).parent / "skills" / "live-memory" / "SKILL.md"))
-    fixed = {
-        "tool_description": json.dumps(
-            {key: tool.DEFINITION[key] for key in ("name", "description", "inputSchema")}
-        ),
-        "skill_description": "".join(re.findall(r"(?m)^(?:name|description): (.*)", skill)),
-        "skill_body_if_loaded": skill.rpartition("\n---\n")[2],
-    }
-    usage: dict[str, Any] = {
-        "basis": "estimate of what live-memory adds to the agent's context; not billing",
-        "estimator": "ceil(serialized_payload_bytes / 4)",
-        "total": {name: sum(figures[name] for figures in by_tool.values()) for name in names},
-        "by_tool": by_tool,
-        "fixed_estimated_tokens": {
-            name: traffic.tokens(len(text.encode())) for name, text in fixed.items()
-        },
-    }
-    if recent:
-        rows = state.store.rows(
-            "SELECT at, operation, request_bytes, response_bytes, error FROM traffic ORDER BY at"
+
+
+def _compaction(store: Store) -> figures.Compaction:
+    done = store.statistics.compactions()
+    steps = {}
+    for step in Step:
+        steps[step.value] = figures.CompactionStep(
+            firings=done.firings[step], tokens_removed=done.tokens_removed[step]
         )
-        usage["recent_tool_calls"] = [
-            {"at": at, "tool": op, **traffic.figures(*sizes)} for at, op, *sizes in rows
-        ]
-    return usage
+    return figures.Compaction(
+        steps=steps,
+        triggers=done.triggers,
+        summarizer_calls=store.accounts.spending(Purpose.COMPACTION).calls,
+        summarizer_failures=done.failures,
+        left_alone=dict(store.statistics.last_compaction().left),
+    )
+
+
+def _provider_usage(accounts: Accounts) -> figures.ProviderUsage:
+    whole = accounts.spending(*Purpose)
+    prompt_tokens = whole.input_tokens + whole.cache_read_tokens + whole.cache_write_tokens
+    through_session = {}
+    for model, spending in accounts.session_spending().items():
+        through_session[model] = figures.SessionSpend(**asdict(spending))
+    return figures.ProviderUsage(
+        **_spend(whole).model_dump(),
+        cache_hit_rate=round(whole.cache_read_tokens / prompt_tokens, 3) if prompt_tokens else None,
+        by_purpose={purpose.value: _spend(accounts.spending(purpose)) for purpose in Purpose},
+        through_session=through_session,
+    )
+
+
+def _spend(spending: Spending) -> figures.Spend:
+    priced = round(spending.cost_usd, 8)
+    is_unknown = spending.unpriced_calls or (spending.unreported_calls and not priced)
+    costs = {
+        "cost_usd": None if is_unknown else priced,
+        "priced_cost_usd": priced,
+        "notional_cost_usd": round(spending.notional_usd, 8),
+    }
+    return figures.Spend.model_validate(asdict(spending) | costs)
+
+
+def _token_usage(counted: Statistics, recent: bool) -> figures.TokenUsage:
+    asks = counted.traffic(traffic.ASK)
+    notes = counted.traffic(traffic.NOTE)
+    usage = figures.TokenUsage(
+        total=Traffic(*map(sum, zip(astuple(asks), astuple(notes), strict=True))),
+        by_tool={traffic.ASK: asks, traffic.NOTE: notes},
+        fixed_estimated_tokens=_fixed_tokens(),
+    )
+    if not recent:
+        return usage
+    calls = [
+        figures.RecentCall(at=payload.at, tool=payload.operation, **asdict(payload.traffic))
+        for payload in counted.payloads()
+    ]
+    return figures.TokenUsageWithCalls(**dict(usage), recent_tool_calls=calls)
+
+
+def _fixed_tokens() -> figures.FixedTokens:
+    def tokens(text: str) -> int:
+        return traffic.tokens(len(text.encode()))
+
+    skill = home.read_text(str(Path(SOURCE_DIR).parent / "skills" / "live-memory" / "SKILL.md"))
+    described = {key: tool.DEFINITION[key] for key in ("name", "description", "inputSchema")}
+    return figures.FixedTokens(
+        tool_description=tokens(json.dumps(described)),
+        skill_description=tokens("".join(re.findall(r"(?m)^(?:name|description): (.*)", skill))),
+        skill_body_if_loaded=tokens(skill.rpartition("\n---\n")[2]),
+    )

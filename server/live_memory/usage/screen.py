@@ -1,198 +1,221 @@
 """The statistics as one screen of plain text."""
 
+import math
 import textwrap
 import time
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from live_memory.models.prices import dollars
-from live_memory.usage.report import CHART_DAYS, Report, Spend
+from live_memory.core.money import dollars
+from live_memory.memory import traffic
+from live_memory.repo.names import printable
+from live_memory.usage.figures import Report, Spend, TokenUsage, TokenUsageWithCalls, Totals
 
-# Claude Code indents a hook's message, and this still fits 80 columns.
-WIDTH = 76
+# What Claude Code leaves of 80 columns.
+WIDTH = 70
 _LABEL = 12
-_BAR = 24
+_BAR = 16
 _LEVELS = "·▁▂▃▄▅▆▇█"
+_RECENT_CALLS = 10
+
+# A label and its text.
+Row = tuple[str, str]
 
 
 def render(report: Report) -> str:
-    groups = [_memory(report), _questions(report), _provider(report), _context(report.token_usage)]
-    groups.append([("Problem", text) for text in report.problems])
-    paragraphs = [
-        "\n".join(row(label, text) for label, text in group if text) for group in groups if group
+    groups = [
+        _model(report),
+        _memory(report),
+        _questions(report),
+        _cost(report),
+        _context(report.token_usage),
+        _problems(report.problems),
     ]
-    return "\n\n".join([f"live-memory {report.version} · {report.workspace}", *paragraphs])
+    return _page(f"live-memory {report.version} · {printable(report.workspace)}", groups)
+
+
+def render_totals(totals: Totals) -> str:
+    groups = []
+    for checkout in totals.checkouts:
+        figures = [
+            count(checkout.questions, "question"),
+            f"{count(checkout.learned_files, 'file')} learned",
+            _price(checkout.provider_usage),
+        ]
+        groups.append([("Checkout", checkout.workspace), ("", " · ".join(figures))])
+    cost = f"{dollars(totals.priced_cost_usd)} at list prices"
+    groups.append([("Total", f"{count(totals.questions, 'question')} · {cost}")])
+    groups.append(_problems(totals.problems))
+    title = f"live-memory {totals.version} · {count(len(totals.checkouts), 'checkout')}"
+    return _page(title, groups)
 
 
 def row(label: str, text: str, width: int = _LABEL) -> str:
-    indent = f"{label:<{width}}"
+    """A word that is longer than a line, such as a path, is left whole so that it can be copied."""
     return textwrap.fill(
-        text,
+        printable(" ".join(text.split())),
         WIDTH,
-        initial_indent=indent,
+        initial_indent=f"{label:<{width}}",
         subsequent_indent=" " * width,
         break_long_words=False,
         break_on_hyphens=False,
     )
 
 
-def _memory(report: Report) -> list[tuple[str, str]]:
-    window, steps = report.window, report.compaction["steps"]
-    filled = min(_BAR, -(-_BAR * window.tokens // max(1, window.max_tokens)))
-    files = [f"{report.learned_files:,} learned", f"{report.changed_files:,} changed since"]
-    files.append(
-        f"{report.indexed_files:,} indexed"
-        + f" ({report.unindexed_files:,} to go)" * bool(report.unindexed_files)
-    )
-    skipped = [
-        f"{count:,} {reason}" + (f" ({report.skipped_examples[reason][0]})" if count == 1 else "")
-        for reason, count in report.skipped_files.items()
-    ]
-    removed = [
-        f"{name} {step['firings']}× −{step['tokens_removed']:,}"
-        for name, step in steps.items()
-        if step["firings"]
-    ]
-    left = [f"{count} {why}" for why, count in report.compaction["left_alone"].items()]
-    waiting = f"{report.waiting_files:,} more at the next question" if report.waiting_files else ""
-    return [
-        (
-            "Model",
-            f"{report.model} through {report.provider}"
-            if report.model
-            else "none: replies are evidence only",
-        ),
-        ("Paid by", report.payer if report.model else ""),
-        (
-            "Window",
-            f"{'█' * filled}{'░' * (_BAR - filled)} {window.tokens:,} of {window.max_tokens:,} tokens (estimated)",
-        ),
-        ("Files", " · ".join(files)),
-        ("", waiting and f"The window takes in {waiting}"),
-        ("Skipped", " · ".join(skipped)),
-        (
-            "Ledger",
-            f"{_count(report.ledger['facts'], 'fact')} · {_count(report.ledger['answers'], 'past answer')}",
-        ),
-        (
-            "Compaction",
-            " · ".join([_count(report.compactions, "run"), *removed])
-            + " tokens (estimated)" * bool(removed),
-        ),
-        ("", "Blocks left alone: " + "; ".join(left) if left else ""),
-    ]
+def count(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
-def _questions(report: Report) -> list[tuple[str, str]]:
+def _page(title: str, groups: Iterable[Iterable[Row]]) -> str:
+    paragraphs = [row("", title, width=0)]
+    for group in groups:
+        paragraphs.append("\n".join(row(label, text) for label, text in group))
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def _problems(problems: list[str]) -> list[Row]:
+    return [("Problem", text) for text in problems]
+
+
+def _model(report: Report) -> Iterator[Row]:
+    if report.model:
+        yield "Model", f"{report.model} through {report.provider}"
+        yield "Paid by", report.payer
+    else:
+        yield "Model", "none: replies are evidence only"
+    if report.last_provider not in (None, report.provider):
+        yield "", f"The last question went through {report.last_provider}"
+
+
+def _memory(report: Report) -> Iterator[Row]:
+    indexed = f"{report.indexed_files:,} indexed"
+    if report.unindexed_files:
+        indexed += f" ({report.unindexed_files:,} to go)"
+    learned = f"{report.learned_files:,} learned · {report.changed_files:,} changed since"
+    yield "Files", f"{indexed} · {learned}"
+    if report.embeddable_files:
+        embedded = f"{report.embedded_files:,} of {report.embeddable_files:,}"
+        yield "", f"{embedded} can be searched by meaning"
+    if report.skipped_files:
+        yield "Skipped", " · ".join(_skipped(report))
+
+    notes = [count(report.ledger[f"{noun}s"], noun) for noun in ("answer", "fact", "report")]
+    yield "Notes", " · ".join(notes)
+
+    window = report.window
+    filled = min(_BAR, math.ceil(_BAR * window.tokens / max(1, window.max_tokens)))
+    bar = ("█" * filled).ljust(_BAR, "░")
+    yield "Window", f"{bar} {window.tokens:,} of {window.max_tokens:,} tokens (estimated)"
+    if report.waiting_files:
+        yield "", f"It takes in {count(report.waiting_files, 'more file')} at the next question"
+    if report.compactions:
+        freed = sum(step.tokens_removed for step in report.compaction.steps.values())
+        with_model = count(report.compaction.summarizer_calls, "model call")
+        runs = count(report.compactions, "time")
+        yield "Compacted", f"{runs} · {with_model} · {freed:,} tokens freed"
+
+
+def _skipped(report: Report) -> Iterator[str]:
+    for reason, number in report.skipped_files.items():
+        if number == 1:
+            yield f"1 {reason} ({report.skipped_examples[reason][0]})"
+        else:
+            yield f"{number:,} {reason}"
+
+
+def _questions(report: Report) -> Iterator[Row]:
     if not report.questions:
-        return [("Questions", "none yet")]
-    most = max(report.questions_by_day) or 1
-    chart = "".join(_LEVELS[-(-count * 8 // most)] for count in report.questions_by_day)
-    short = [
-        f"{report.outcomes[key]} {name}"
-        for key, name in (("partial",) * 2, ("evidence", "evidence only"))
-        if report.outcomes[key]
-    ]
-    reread = f"The agent read a cited file soon after {report.cited_file_reread} of {_count(report.cited_answers, 'answer')}"
-    return [
-        (
-            "Questions",
-            " · ".join(
-                [f"{report.questions:,}", *short, f"median {report.median_latency_s or 0:.1f} s"]
-            ),
-        ),
-        (f"{CHART_DAYS} days", f"{chart} {report.questions_by_day[-1]} today"),
-        ("Re-reads", reread if report.cited_answers else ""),
-    ]
+        yield "Questions", "none yet"
+        return
+
+    parts = [f"{report.questions:,}"]
+    for outcome, name in (("partial", "partial"), ("evidence", "evidence only")):
+        if report.outcomes[outcome]:
+            parts.append(f"{report.outcomes[outcome]} {name}")
+    parts.append(f"median {report.median_latency_s or 0:.1f} s")
+    yield "Questions", " · ".join(parts)
+
+    days = report.questions_by_day
+    step = max(*days, 1) / (len(_LEVELS) - 1)
+    chart = "".join(_LEVELS[math.ceil(number / step)] for number in days)
+    yield f"{len(days)} days", f"{chart} {days[-1]} today"
+    yield "Reuse", f"{report.drew_on_note:,} drew on a note · {report.drew_on_trail:,} on a trail"
+    if report.cited_answers:
+        share = f"{report.cited_file_reread} of {count(report.cited_answers, 'answer')}"
+        yield "Re-reads", f"The agent read a cited file soon after {share}"
 
 
-def _provider(report: Report) -> list[tuple[str, str]]:
+def _cost(report: Report) -> Iterator[Row]:
     usage = report.provider_usage
-    warm = (
-        "Keep-warm",
-        f"{report.keep_warm['mode']} · {_count(report.keep_warm['pings'], 'ping')}",
-    )
     if not usage.calls:
-        return [("Cost", "no model calls yet"), warm]
-    notional = ""
-    if usage.notional_cost_usd:
-        part = (
-            ""
-            if usage.notional_cost_usd == usage.priced_cost_usd
-            else f"{dollars(usage.notional_cost_usd)} of it "
-        )
-        notional = f", {part}notional (your subscription covers it)"
-    split = [
-        f"{name.replace('_', '-')} {_price(spend)}"
-        for name, spend in usage.by_purpose.items()
-        if spend.calls
-    ]
-    tokens = f"{usage.input_tokens:,} in · {usage.output_tokens:,} out · {usage.cache_read_tokens:,} cache read"
-    return [
-        ("Cost", _price(usage) + (" at list prices" if usage.cost_usd else "") + notional),
-        ("", " · ".join(split)),
-        ("Measured", f"{tokens} · {usage.cache_write_tokens:,} cache write"),
-        (
-            "",
-            f"Not counted: {_count(usage.unreported_calls, 'call')} without reported usage"
-            * bool(usage.unreported_calls),
-        ),
-        (
-            "Cache",
-            f"{usage.cache_hit_rate:.0%} of prompt tokens were hits"
-            if usage.cache_hit_rate is not None
-            else "",
-        ),
-        warm,
-        ("Today", f"{report.calls_today:,} of {report.daily_call_limit:,} model calls"),
-        ("Plan", _plan(report.plan) if report.plan else ""),
-    ]
+        yield "Cost", "no model calls yet"
+        return
+
+    yield "Cost", _price(usage) + _covered(usage)
+    split = []
+    for purpose, spend in usage.by_purpose.items():
+        if spend.calls:
+            split.append(f"{purpose.replace('_', '-')} {_price(spend)}")
+    if len(split) > 1:
+        yield "", " · ".join(split)
+
+    plain = f"{usage.input_tokens:,} in · {usage.output_tokens:,} out"
+    cached = f"{usage.cache_read_tokens:,} read · {usage.cache_write_tokens:,} written"
+    yield "Tokens", f"{plain} (measured)"
+    if usage.unreported_calls:
+        yield "", f"Not counted: {count(usage.unreported_calls, 'call')} without reported usage"
+    if usage.cache_hit_rate is not None:
+        yield "Cache", f"{cached} · {usage.cache_hit_rate:.0%} hits"
+    yield "Keep-warm", f"{report.keep_warm.mode} · {count(report.keep_warm.pings, 'ping')}"
+    yield "Today", f"{report.calls_today:,} of {report.daily_call_limit:,} model calls"
+    if report.plan and (used := _plan(report.plan)):
+        yield "Plan", used
 
 
-def _context(usage: dict[str, Any]) -> list[tuple[str, str]]:
-    asks, notes = usage["by_tool"].values()
-    fixed = usage["fixed_estimated_tokens"]
-    added = [
-        f"{used['estimated_tokens']:,} tokens in {_count(used['calls'], noun)}"
-        for used, noun in ((asks, "ask"), (notes, "note"))
-    ]
-    rows = [
-        ("Context", "Added to the agent's context (an estimate, not billing):"),
-        ("", " · ".join(added)),
-        (
-            "",
-            f"Fixed in each session: tool {fixed['tool_description']} · skill {fixed['skill_description']} tokens",
-        ),
-    ]
-    for call in usage.get("recent_tool_calls", [])[-10:]:
-        when = time.strftime("%d %b %H:%M", time.localtime(call["at"]))
-        rows.append(
-            (
-                "Recent",
-                f"{when} {call['tool']} {call['estimated_tokens']:,} tokens{' (error)' * call['errors']}",
-            )
-        )
-    return rows
+def _context(usage: TokenUsage) -> Iterator[Row]:
+    added = []
+    for operation, noun in ((traffic.ASK, "ask"), (traffic.NOTE, "session note")):
+        used = usage.by_tool[operation]
+        added.append(f"{used.estimated_tokens:,} tokens in {count(used.calls, noun)}")
+    fixed = usage.fixed_estimated_tokens
+    yield "Context", "Added to the agent's context (an estimate, not billing):"
+    yield "", " · ".join(added)
+    yield "", f"{fixed.tool_description + fixed.skill_description} in each session for the tool"
+
+    if isinstance(usage, TokenUsageWithCalls):
+        for call in usage.recent_tool_calls[-_RECENT_CALLS:]:
+            when = time.strftime("%d %b %H:%M", time.localtime(call.at))
+            outcome = " (error)" if call.errors else ""
+            yield "Recent", f"{when} {call.tool} {call.estimated_tokens:,} tokens{outcome}"
 
 
 def _price(spend: Spend) -> str:
     if spend.cost_usd is not None:
         return dollars(spend.cost_usd)
-    return f"{dollars(spend.priced_cost_usd)} plus unknown" if spend.priced_cost_usd else "unknown"
+    if spend.priced_cost_usd:
+        return f"{dollars(spend.priced_cost_usd)} plus unknown"
+    return "unknown"
+
+
+def _covered(spend: Spend) -> str:
+    if not spend.priced_cost_usd:
+        return ""
+    if not spend.notional_cost_usd:
+        return " at list prices"
+    if spend.notional_cost_usd == spend.priced_cost_usd:
+        return " at list prices, covered by your subscription"
+    return f" at list prices; your subscription covered {dollars(spend.notional_cost_usd)}"
 
 
 def _plan(plan: dict[str, Any]) -> str:
     used = {plan.get("rateLimitType", "plan"): plan.get("utilization")}
-    used |= {
-        name: window.get("utilization")
-        for name, window in (plan.get("unifiedWindows") or {}).items()
-    }
-    parts = [
-        f"{share:.0%} of the {name.replace('_', '-')} limit"
-        for name, share in used.items()
-        if share is not None
-    ]
-    return " · ".join(parts + ["using paid overage"] * bool(plan.get("isUsingOverage")))
+    for name, window in (plan.get("unifiedWindows") or {}).items():
+        used[name] = window.get("utilization")
 
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    parts = []
+    for name, share in used.items():
+        if share is not None:
+            parts.append(f"{share:.0%} of the {name.replace('_', '-')} limit")
+    if plan.get("isUsingOverage"):
+        parts.append("using paid overage")
+    return " · ".join(parts)

@@ -2,10 +2,12 @@
 
 import argparse
 import asyncio
+import os
 import sys
 import time
 
-from live_memory.boot import scope
+from live_memory.answer.question import Caller
+from live_memory.boot import reach, scope
 from live_memory.workspace import Workspace
 
 _STARTED = time.monotonic()
@@ -18,14 +20,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    given = {"question": sys.stdin.read() if arguments.question == "-" else arguments.question}
-    given |= {"timeout": arguments.timeout} if arguments.timeout is not None else {}
+    question = sys.stdin.read() if arguments.question == "-" else arguments.question
+    given = {"question": question}
+    if arguments.timeout is not None:
+        given["timeout"] = arguments.timeout
+    asyncio.run(_ask(given, arguments.json))
 
-    async def ask() -> None:
-        workspace = Workspace(*scope.here())
-        answer = await workspace.ask(given, waited_s=time.monotonic() - _STARTED)
-        print(answer.model_dump_json() if arguments.json else answer.text, flush=True)
-        await workspace.count_traffic(given, answer.text, error=False)
-        await workspace.settle()
 
-    asyncio.run(ask())
+async def _ask(given: dict[str, str], as_json: bool) -> None:
+    root, project = scope.here()
+    workspace = Workspace(root, project)
+    caller = Caller(waited_s=time.monotonic() - _STARTED)
+    place = reach.Scope(root, project, folder=os.path.realpath(os.getcwd()))
+
+    answer = await workspace.ask(given, caller, place)
+    print(answer.model_dump_json() if as_json else answer.text, flush=True)
+    await workspace.settle()

@@ -4,8 +4,9 @@ import argparse
 
 from live_memory.boot import scope
 from live_memory.core import settings
-from live_memory.usage import doctor
-from live_memory.usage.screen import row
+from live_memory.usage import doctor, screen
+
+_LABEL_WIDTH = 17
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,11 +14,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    failed = False
+    status = 0
     for finding in doctor.examine(*scope.here(), arguments.call):
-        print(
-            row(f"{finding.verdict:<5}{finding.subject}", settings.redact(finding.text), 18),
-            flush=True,
-        )
-        failed |= finding.verdict == "FAIL"
-    return int(failed)
+        label = f"{finding.verdict:<5}{finding.subject}"
+        print(screen.row(label, settings.redact(finding.text), _LABEL_WIDTH), flush=True)
+        if finding.verdict == "FAIL":
+            status = 1
+    return status

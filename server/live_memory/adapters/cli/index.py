@@ -4,9 +4,10 @@ import argparse
 
 from live_memory.adapters import indexer
 from live_memory.boot import scope
+from live_memory.core import settings
 from live_memory.core.database import retrying
 from live_memory.index import embedder, model_files
-from live_memory.memory.sync import open_state
+from live_memory.memory.opening import opened
 from live_memory.repo.names import printable
 
 
@@ -20,16 +21,17 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _index() -> None:
-    with open_state(*scope.here()) as state:
-        outdated = len(state.index.outdated(state.checkout))
-        indexer.build(state, progress_bar=True)
+    chosen = settings.load()
+    with opened(*scope.here(), chosen) as (store, disk):
+        outdated = len(disk.index.outdated(disk.checkout))
+        indexer.build(store, disk, chosen.embedding_model, progress_bar=True)
 
-        root = printable(state.checkout.root)
-        indexed = state.index.count()
+        root = printable(disk.checkout.root)
+        indexed = disk.index.count()
         print(f"{indexed:,} files indexed in {root} ({outdated:,} were new, changed or gone).")
-        for path in state.index.unparsed():
+        for path in disk.index.unparsed():
             print(f"The parser failed on {printable(path)}, so it is searched as plain text.")
 
-        setting = state.settings.embedding_model
+        setting = chosen.embedding_model
         if setting != model_files.OFF and (reason := embedder.why_unavailable(setting)):
             print(f"Search goes by words alone: {reason}")

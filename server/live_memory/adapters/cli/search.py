@@ -3,13 +3,19 @@
 import argparse
 import json
 import sys
+from collections.abc import Sequence
 
 from live_memory.adapters import indexer
-from live_memory.answer import evidence
-from live_memory.answer.question import Question
+from live_memory.answer.question import checked_text
 from live_memory.boot import scope
 from live_memory.boot.home import Problem
-from live_memory.memory.sync import open_state
+from live_memory.core import settings
+from live_memory.index.rank import Hit
+from live_memory.index.retrieve import Query, retrieve
+from live_memory.memory.opening import opened
+from live_memory.repo.names import printable
+
+LIMIT, JSON_LIMIT = 10, 100
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,38 +30,34 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    limit = arguments.limit if arguments.limit is not None else 100 if arguments.json else 10
+    limit = arguments.limit
+    if limit is None:
+        limit = JSON_LIMIT if arguments.json else LIMIT
     if limit < 1:
         raise Problem(f"--limit must be at least 1, not {limit}.")
-    batch = arguments.query == "-"
-    with open_state(*scope.here()) as state:
-        indexer.build(state, progress_bar=sys.stderr.isatty())
-        for query in (line.rstrip("\r\n") for line in sys.stdin) if batch else [arguments.query]:
-            blank = (
-                batch and not query.strip()
-            )  # it still gets its line, so that results stay aligned
-            hits = (
-                []
-                if blank
-                else evidence.find(
-                    state, Question.parse({"question": query}, state.settings).text, limit
-                ).hits
-            )
-            results = [
-                {
-                    "path": hit.path,
-                    "start": hit.span.start,
-                    "end": hit.span.end,
-                    "symbol": hit.symbol,
-                }
-                for hit in hits[:limit]
-            ]
-            listing = "\n".join(
-                "{path}:{start}-{end}  {symbol}".format(**result).rstrip() for result in results
-            )
-            print(
-                json.dumps({"query": query, "results": results})
-                if arguments.json
-                else listing or "No match.",
-                flush=True,
-            )
+    is_batch = arguments.query == "-"
+    show = _as_json if arguments.json else _as_text
+
+    chosen = settings.load()
+    with opened(*scope.here(), chosen) as (store, disk):
+        indexer.build(store, disk, chosen.embedding_model, progress_bar=sys.stderr.isatty())
+        for line in sys.stdin if is_batch else [arguments.query]:
+            text = line.rstrip("\r\n")
+            hits: Sequence[Hit] = ()
+            if text.strip() or not is_batch:  # a blank line gets its own, so results stay aligned
+                query = Query(checked_text(text), limit, embedding_model=chosen.embedding_model)
+                hits = retrieve(disk.index, disk.checkout, query).hits[:limit]
+            print(show(text, hits), flush=True)
+
+
+def _as_json(query: str, hits: Sequence[Hit]) -> str:
+    results = [
+        {"path": hit.path, "start": hit.span.start, "end": hit.span.end, "symbol": hit.symbol}
+        for hit in hits
+    ]
+    return json.dumps({"query": query, "results": results})
+
+
+def _as_text(query: str, hits: Sequence[Hit]) -> str:
+    lines = [f"{hit.path}:{hit.span.start}-{hit.span.end}  {hit.symbol}".rstrip() for hit in hits]
+    return "\n".join(map(printable, lines)) or "No match."

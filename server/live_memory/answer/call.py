@@ -1,0 +1,94 @@
+"""Step 4: call the model, with the tools, until it answers, fails or runs out of time."""
+
+import asyncio
+import contextlib
+from dataclasses import dataclass, replace
+
+from live_memory.answer.prompt import Prompt
+from live_memory.answer.question import Question
+from live_memory.answer.refresh import Snapshot
+from live_memory.answer.reply import Status
+from live_memory.answer.tools import Toolbox
+from live_memory.core import settings
+from live_memory.core.threads import in_thread
+from live_memory.memory.anchors import Anchor
+from live_memory.memory.disk import Disk
+from live_memory.memory.store import Store
+from live_memory.models.base import ModelError, NoModel, Reply, Route
+from live_memory.models.meter import Meter, Purpose
+
+# How long a cancelled question waits for its cost to be counted.
+COUNTING_S = 0.3
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Status
+    route: Route  # the one that really served
+    reply: Reply
+    was_called: bool = False
+    failure: ModelError | None = None
+    problem: str = ""  # the cause and the fix, unless it was answered
+    shown: tuple[Anchor, ...] = ()  # the current code that the tools gave the model
+    paths: frozenset[str] = frozenset()  # the files of which they gave it any text
+    is_passing: bool = False  # it drew on git's state, which no anchor can vouch for later
+
+    @property
+    def fault(self) -> str:
+        """What the user should be told is broken. Having no model can be a choice."""
+        is_a_choice = type(self.failure) is NoModel
+        return self.problem if self.failure and not is_a_choice else ""
+
+
+async def call(
+    store: Store, disk: Disk, snapshot: Snapshot, prompt: Prompt, question: Question
+) -> Outcome:
+    reply = Reply()
+    outcome = Outcome("answered", snapshot.route, reply)
+    if snapshot.refusal:
+        return _failed(outcome, snapshot.refusal)
+    model = snapshot.model
+    if not model or question.seconds_left <= 0:
+        return _late(outcome, question)
+    if prompt.room < 0:
+        too_long = ModelError("The question is too long for this model's context. Shorten it.")
+        return _failed(outcome, too_long)
+
+    tools = Toolbox(disk, snapshot, question, prompt.room, reply)
+    try:
+        async with asyncio.timeout(question.seconds_left):
+            await question.caller.progress(f"Asking {model.route.model}")
+            await model.run(replace(prompt.request, tools=tools), reply)
+        if not reply.text.strip():
+            raise ModelError(
+                "The model used up its output before it answered. Raise max_answer_tokens."
+            )
+    except TimeoutError:
+        outcome = _late(outcome, question)
+    except ModelError as error:
+        outcome = _failed(outcome, error)
+    except asyncio.CancelledError:  # no step follows, but the call is billed
+        meter = Meter(store.accounts, snapshot.settings.daily_call_limit)
+        counting = in_thread(meter.record, model.route, Purpose.ANSWERS, reply)
+        with contextlib.suppress(Exception):
+            await asyncio.wait_for(counting, COUNTING_S)
+        raise
+
+    return replace(
+        outcome,
+        route=model.route,
+        was_called=True,
+        shown=tuple(tools.shown),
+        paths=frozenset(tools.paths),
+    )
+
+
+def _failed(outcome: Outcome, error: ModelError) -> Outcome:
+    status: Status = "partial" if outcome.reply.text.strip() else "evidence"
+    return replace(outcome, status=status, failure=error, problem=settings.redact(str(error)))
+
+
+def _late(outcome: Outcome, question: Question) -> Outcome:
+    advice = outcome.reply.trouble or "Ask again with a larger timeout, or a narrower question."
+    problem = f"The {question.timeout_s:g} s deadline came before the answer ended. {advice}"
+    return replace(outcome, status="partial", problem=settings.redact(problem))

@@ -1,0 +1,122 @@
+"""Step 2, which reads: find the code and the notes that the question needs."""
+
+import os
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from live_memory.answer import evidence
+from live_memory.answer.evidence import Packed
+from live_memory.answer.question import Question
+from live_memory.answer.refresh import Snapshot
+from live_memory.boot import scope
+from live_memory.index.retrieve import Found, Query, retrieve
+from live_memory.memory import recall, trails
+from live_memory.memory.blocks import Block, Kind
+from live_memory.memory.budget import FIXED_TOKENS
+from live_memory.memory.disk import Disk
+from live_memory.memory.notes import Note
+from live_memory.memory.store import Store
+
+RECENT_FILES = 20
+RECENT_S = 24 * 3600
+LAST_EDITS = 4
+# Room for one long answer or report, unless that is more than this share of the evidence.
+NOTE_TOKENS, NOTE_SHARE = 3000, 0.25
+# For the hints and headings around the evidence, and for estimates that run low.
+SPARE_TOKENS = 400
+
+_DONE = r"changed|edited|modified|wrote|written|added|touched|renamed|removed|made"
+_ABOUT_OWN_WORK = re.compile(
+    rf"\b(just|recently|last|I|we)\b(\W+\w+){{0,2}}\W+({_DONE})\b"
+    r"|\b(my|our|last|latest|recent)( \w+)? (changes?|edits?|modifications?)\b"
+    r"|\bdid (I|we) (just )?(change|edit|modify|write|add|touch)\b",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    found: Found
+    packed: Packed
+    notes: tuple[Block, ...] = ()  # to be sent, as they have left the window or were never in it
+    edits: tuple[Block, ...] = ()  # the definitions that the agent changed last
+    has_note: bool = False  # one that bears on the question, here or in the window
+    has_confined_note: bool = False
+    has_trail: bool = False
+
+
+def gather(store: Store, disk: Disk, snapshot: Snapshot, question: Question) -> Evidence:
+    edits = _last_edits(snapshot.window)
+    query = Query(
+        _with_own_work(question.text, edits),
+        within=_subfolder(question),
+        embedding_model=snapshot.settings.embedding_model,
+    )
+    notes: list[Note] = []
+    if snapshot.turn:
+        query = _with_memory(query, store, disk, question)
+        notes = _notes(store, disk, snapshot, question)
+    found = retrieve(disk.index, disk.checkout, query)
+
+    budget = snapshot.budget
+    in_window = {block.note for block in snapshot.window if not block.stale}
+    note_room = min(NOTE_TOKENS, int(budget.evidence * NOTE_SHARE))
+    fitting = []
+    for note in notes:
+        size = budget.size([note.block()])
+        if note.id not in in_window and size <= note_room:
+            fitting.append(note)
+            note_room -= size
+    note_blocks = tuple(note.block() for note in fitting)
+
+    taken = FIXED_TOKENS + budget.size(snapshot.window) + budget.tokens(question.text)
+    spare = budget.context - budget.output - taken - SPARE_TOKENS
+    room = min(budget.evidence, spare) - budget.size(note_blocks)
+    return Evidence(
+        found=found,
+        packed=evidence.pack(disk, found, room, budget, snapshot.window),
+        notes=note_blocks,
+        edits=edits,
+        has_note=bool(fitting) or any(note.id in in_window for note in notes),
+        has_confined_note=any(note.is_confined for note in fitting),
+        has_trail=bool(query.trail),
+    )
+
+
+def _with_memory(query: Query, store: Store, disk: Disk, question: Question) -> Query:
+    return replace(
+        query,
+        recent=tuple(store.reading.recent(RECENT_FILES, since=time.time() - RECENT_S)),
+        previous=trails.previous(store.trails, question.caller.session),
+        trail=trails.recall(store.trails, question.text, disk.checkout.files),
+    )
+
+
+def _notes(store: Store, disk: Disk, snapshot: Snapshot, question: Question) -> list[Note]:
+    if snapshot.coverage.pending:  # a new caller may be in a file that is not yet indexed
+        return []
+    return recall.current(store, disk, question.text, snapshot.route.provider == "claude-code")
+
+
+def _last_edits(window: Sequence[Block]) -> tuple[Block, ...]:
+    edited = [block for block in window if block.kind is Kind.EDITED and not block.stale]
+    latest = [block for block in reversed(edited) if block.batch == edited[-1].batch]
+    return tuple(latest[:LAST_EDITS])
+
+
+def _with_own_work(question: str, edits: Sequence[Block]) -> str:
+    """The question "what calls the function I just changed?" names nothing to search for."""
+    names = [f"`{block.anchor.symbol}`" for block in edits if block.anchor.symbol]
+    if names and _ABOUT_OWN_WORK.search(question):
+        return " ".join([question, *names])
+    return question
+
+
+def _subfolder(question: Question) -> str:
+    folder, root = question.scope.folder, question.scope.root
+    if folder == root or not scope.is_inside(folder, root):
+        return ""
+    return Path(os.path.relpath(folder, root)).as_posix()

@@ -1,0 +1,148 @@
+"""Step 1, which writes: bring the index and the window up to date, and take a snapshot."""
+
+import asyncio
+import concurrent.futures
+import time
+from dataclasses import dataclass, replace
+
+from live_memory.answer.question import Question
+from live_memory.core.settings import Settings
+from live_memory.core.threads import in_thread
+from live_memory.index.coverage import Coverage
+from live_memory.index.question import named_files
+from live_memory.index.retrieve import Query, retrieve
+from live_memory.memory import budget as budgets
+from live_memory.memory import compact, freshness, learn, purge
+from live_memory.memory.blocks import Block, Kind
+from live_memory.memory.budget import Budget
+from live_memory.memory.disk import Disk
+from live_memory.memory.draft import draw_map
+from live_memory.memory.store import Store
+from live_memory.memory.store.accounts import ModelFacts, Sent
+from live_memory.memory.window import Window
+from live_memory.models import choose
+from live_memory.models.base import Model, ModelError, Route
+from live_memory.models.meter import Meter, Purpose
+
+# The model's sign-in is checked while the disk is.
+Connecting = concurrent.futures.Future[Model]
+
+# A question waits for the first index for this share of its time, and no longer than this.
+INDEX_SHARE, INDEX_WAIT_S = 0.25, 15
+# Providers that cache by themselves do not say for how long. DeepSeek keeps a prefix for hours.
+UNMARKED_CACHE_S = 3600
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    settings: Settings
+    route: Route
+    budget: Budget
+    coverage: Coverage
+    model: Model | None = None  # one that may be called, and has been counted
+    refusal: ModelError | None = None  # why there is none
+    turn: int = 0  # none if the deadline came before the store could be read
+    erasures: int = 0
+    window: tuple[Block, ...] = ()
+    sent: Sent = Sent()  # noqa: RUF009 (it is frozen)
+    cache_is_cold: bool = True
+
+
+async def refresh(
+    store: Store,
+    disk: Disk,
+    settings: Settings,
+    question: Question,
+    connecting: Connecting,
+    is_retry: bool,
+) -> Snapshot:
+    await question.caller.progress("Checking the files against the disk")
+    try:
+        async with asyncio.timeout(question.seconds_left):
+            return await in_thread(_refresh, store, disk, settings, question, connecting, is_retry)
+    except TimeoutError:
+        return await in_thread(_without_memory, disk, settings)
+
+
+def sent_now(route: Route, batch: int) -> Sent:
+    lifetime = route.cache_ttl_s if route.marks_cache else UNMARKED_CACHE_S
+    return Sent(batch, time.time() + lifetime)
+
+
+def _refresh(
+    store: Store,
+    disk: Disk,
+    settings: Settings,
+    question: Question,
+    connecting: Connecting,
+    is_retry: bool,
+) -> Snapshot:
+    wait_until = question.started + min(INDEX_WAIT_S, question.timeout_s * INDEX_SHARE)
+    coverage = disk.index.catch_up(
+        disk.checkout, question.text, wait_until, settings.embedding_model
+    )
+
+    model = refusal = None
+    try:
+        model = connecting.result(max(0, question.seconds_left))
+        route = model.route
+    except ModelError as error:  # the memory is kept up all the same
+        refusal = error
+        route = choose.route(settings, disk.checkout.project)
+
+    facts = budgets.look_up(store.accounts, route)
+    budget = budgets.plan(facts, settings, question.answer_tokens, is_retry)
+    snapshot = Snapshot(settings, route, budget, coverage, model, refusal)
+
+    # One transaction, so that no other process slips in text that this session may not see.
+    with store.write():
+        purge.purge(store, disk)
+        sent = store.accounts.sent()
+        snapshot = replace(snapshot, sent=sent, cache_is_cold=time.time() > sent.expires_at)
+        window = _grow_window(store, disk, snapshot, question.text)
+        snapshot = replace(snapshot, turn=window.turn, window=window.blocks)
+        return _admit(store, replace(snapshot, erasures=store.erasures))
+
+
+def _grow_window(store: Store, disk: Disk, snapshot: Snapshot, question: str) -> Window:
+    budget = snapshot.budget
+    window = Window(store.blocks, store.blocks.load(), store.blocks.next_turn())
+    superseded = freshness.supersede(store, window, disk)
+
+    is_partial = bool(snapshot.coverage.pending)
+    if any(block.kind is Kind.MAP for block in window.blocks):
+        compact.rewrite_early(store, window, disk, budget, snapshot.cache_is_cold)
+        if snapshot.cache_is_cold and not is_partial:
+            store.blocks.set_map_is_partial(False)
+    else:
+        window.rewrite([draw_map(disk, budget), *window.blocks])
+        store.blocks.set_map_is_partial(is_partial)
+
+    def relevant() -> list[str]:
+        return retrieve(disk.index, disk.checkout, Query(question, limit=5)).paths
+
+    named = named_files(question, disk.checkout.files)
+    learn.mark_named(window, named)  # so that making room spares them
+    learn.absorb(store, window, disk, budget, superseded, relevant)
+    learn.mark_named(window, named)  # and those that have just entered
+    learn.fit(store, window, disk, budget)
+    return window
+
+
+def _admit(store: Store, snapshot: Snapshot) -> Snapshot:
+    if not snapshot.model:
+        return snapshot
+    meter = Meter(store.accounts, snapshot.settings.daily_call_limit)
+    try:
+        meter.admit(snapshot.route, Purpose.ANSWERS)
+    except ModelError as error:
+        return replace(snapshot, model=None, refusal=error)
+    store.accounts.set_sent(sent_now(snapshot.route, snapshot.window[-1].batch))
+    return snapshot
+
+
+def _without_memory(disk: Disk, settings: Settings) -> Snapshot:
+    """It does not use the store, which may be what is holding things up."""
+    route = choose.route(settings, disk.checkout.project)
+    coverage = disk.index.coverage(disk.checkout, disk.index.outdated(disk.checkout))
+    return Snapshot(settings, route, budgets.plan(ModelFacts(), settings), coverage)

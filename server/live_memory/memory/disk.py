@@ -1,0 +1,105 @@
+"""The checkout's present content, in which anchors are made and found again."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Iterable
+
+from live_memory.core.span import Span
+from live_memory.index.chunks import Chunk
+from live_memory.index.store import Index
+from live_memory.memory.anchors import Anchor, checksum, digest
+from live_memory.repo.checkout import Checkout, Source
+
+# A longer definition is not pulled in whole for the sake of a few of its lines.
+WHOLE_DEFINITION_LINES = 200
+
+# Line numbers, by path.
+Lines = defaultdict[str, set[int]]
+
+
+class Disk:
+    def __init__(self, checkout: Checkout, index: Index) -> None:
+        self.checkout = checkout
+        self.index = index
+        self._indexed_digest = functools.cache(index.digest)
+        self._chunks: dict[tuple[str, str], list[Chunk]] = {}
+
+    def chunks(self, source: Source) -> list[Chunk]:
+        key = (source.path, source.digest)
+        if key not in self._chunks:
+            self._chunks[key] = self.index.chunks(source)
+        return self._chunks[key]
+
+    def chunks_at(self, source: Source, span: Span) -> list[Chunk]:
+        return [chunk for chunk in self.chunks(source) if chunk.span.overlaps(span)]
+
+    def widened(self, source: Source, span: Span) -> list[Chunk]:
+        """The chunks that hold these lines, and the rest of their definitions."""
+        symbols = {chunk.symbol for chunk in self.chunks_at(source, span)} - {""}
+        reach = WHOLE_DEFINITION_LINES // 2
+        nearby = self.chunks_at(source, Span(span.start - reach, span.end + reach))
+        return [chunk for chunk in nearby if chunk.span.overlaps(span) or chunk.symbol in symbols]
+
+    def anchor(self, source: Source, span: Span, symbol: str = "") -> Anchor:
+        lines = span.of(source.lines)
+        return Anchor(
+            path=source.path,
+            span=span,
+            version=source.digest,
+            head=checksum(lines[0]),
+            digest=digest(lines),
+            symbol=symbol,
+            complete=self._is_complete(source, span, symbol),
+        )
+
+    def is_untouched(self, anchor: Anchor) -> bool:
+        """Whether the index vouches for the whole file, which spares reading it."""
+        indexed = self._indexed_digest(anchor.path, self.checkout.stamp(anchor.path))
+        return bool(indexed) and indexed == anchor.version
+
+    def locate(self, anchor: Anchor) -> Span | None:
+        """Where the lines are now; None if they have changed or are gone."""
+        if self.is_untouched(anchor):
+            return anchor.span
+        source = self.checkout.try_read(anchor.path)
+        if not source:
+            return None
+        if source.digest == anchor.version:
+            return anchor.span
+
+        starts = _starts(source).get(anchor.head, [])
+        for distance in sorted((start - anchor.span.start for start in starts), key=abs):
+            span = anchor.span.shifted(distance)
+            if digest(span.of(source.lines)) != anchor.digest:
+                continue
+            if not anchor.complete or self._is_complete(source, span, anchor.symbol):
+                return span
+        return None
+
+    def lines_held(self, anchors: Iterable[Anchor]) -> Lines:
+        """Today's line numbers of the anchors that still hold."""
+        held: Lines = defaultdict(set)
+        for anchor in anchors:
+            if span := self.locate(anchor):
+                held[anchor.path].update(span.numbers)
+        return held
+
+    def _is_complete(self, source: Source, span: Span, symbol: str) -> bool:
+        if not symbol:
+            return False
+        pieces = [chunk for chunk in self.chunks_at(source, span) if chunk.symbol == symbol]
+        return len(pieces) == 1 and pieces[0].span == span and bool(pieces[0].names)
+
+
+def is_held(source: Source, span: Span, held: set[int]) -> bool:
+    """Whether every line of the span that is not blank is among those held."""
+    return all(number in held or not source.lines[number - 1].strip() for number in span.numbers)
+
+
+@functools.lru_cache(maxsize=4)
+def _starts(source: Source) -> dict[int, list[int]]:
+    """The numbers of the lines, by their checksum."""
+    starts = defaultdict(list)
+    for number, line in enumerate(source.lines, 1):
+        starts[checksum(line)].append(number)
+    return dict(starts)

@@ -1,0 +1,49 @@
+"""Which files a note may repeat, so that it can be erased when one of them is refused."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from live_memory.index.terms import STOP_WORDS, root, tokens
+from live_memory.memory.blocks import Block, Kind, render
+from live_memory.memory.store.notes import Notes
+
+# Shorter words, such as `if` and `1`, are in every file.
+SHORTEST_WORD = 3
+_LINE_NUMBERS = re.compile(r"(?m)^\d+\||:\d+(?:-\d+)?")
+
+
+def of_answer(
+    notes: Notes,
+    question: str,
+    answer: str,
+    cited: Sequence[Block],
+    fetched: Iterable[Block],
+    window: Iterable[Block],
+) -> set[str]:
+    """All that it cites and all that was fetched for it, and most of what lay in the window.
+
+    The window holds whatever the agent read lately, so one ignored scratch file would erase every
+    answer since. A block of it is let off only if the answer cites other code, and has no word of
+    that block beyond those of the question and the cited code.
+    """
+    explained = _words(f"{question}\n{render(cited)}")
+    unexplained = _words(answer) - explained
+
+    sources = [*cited, *fetched]
+    for block in window:
+        if block.kind in (Kind.MAP, Kind.NOTICE):  # they hold names, not text
+            continue
+        if not cited or (unexplained and not unexplained.isdisjoint(_words(block.text))):
+            sources.append(block)
+
+    paths: set[str] = set()
+    for block in sources:
+        paths.update(anchor.path for anchor in block.anchors)
+    for note in notes.get({block.note for block in sources}).values():
+        paths |= note.provenance
+    return paths
+
+
+def _words(text: str) -> set[str]:
+    found = set(tokens(" ".join(set(_LINE_NUMBERS.sub(" ", text).split())))) - STOP_WORDS
+    return {root(word) for word in found if len(word) >= SHORTEST_WORD or not word.isascii()}

@@ -1,0 +1,178 @@
+"""What has happened in a checkout: questions, compactions, traffic and troubles."""
+
+import json
+import time
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+
+from live_memory.core.database import Database
+from live_memory.memory.traffic import Payload, Traffic
+
+MAX_HISTORY = 2000
+RECENT_PAYLOADS = 50
+# A read this soon after an answer that cited the file suggests that the answer was not enough.
+REREAD_WITHIN_S = 120
+
+
+class Trouble(StrEnum):
+    ANSWER = "answer"
+    COMPACTION = "compaction"
+    KEEP_WARM = "keep_warm"
+    INBOX = "inbox"
+
+
+@dataclass(frozen=True)
+class Ask:
+    at: float
+    seconds: float
+    has_citations: bool
+    was_reread: bool
+
+
+@dataclass(frozen=True)
+class Questions:
+    total: int
+    outcomes: Counter[str]
+    drew_on_note: int
+    drew_on_trail: int
+
+
+@dataclass(frozen=True)
+class Compacted:
+    """The window as a compaction left it."""
+
+    turn: int = 0
+    tokens: int = 0
+    left: Mapping[str, int] = field(default_factory=dict)  # blocks, by why they stayed
+
+
+@dataclass(frozen=True)
+class Compactions:
+    total: int
+    failures: int
+    triggers: Counter[str]
+    firings: Counter[str]  # by step, as is the next
+    tokens_removed: Counter[str]
+
+
+class Counters:
+    """Totals under dotted names, which are part of the stored format."""
+
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def add(self, name: str, amount: float = 1) -> None:
+        self._db.run(
+            "INSERT INTO counters VALUES (?, ?)"
+            " ON CONFLICT (name) DO UPDATE SET value = value + excluded.value",
+            name,
+            amount,
+        )
+
+    def under(self, prefix: str = "", suffix: str = "") -> Counter[str]:
+        """By what stands between the prefix and the suffix."""
+        found: Counter[str] = Counter()
+        for name, value in self._db.rows("SELECT name, value + 0 FROM counters"):
+            if name.startswith(prefix) and name.endswith(suffix):
+                found[name.removeprefix(prefix).removesuffix(suffix)] = value
+        return found
+
+
+class Statistics:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+        self._counters = Counters(database)
+
+    def add_question(self, outcome: str, seconds: float, cited: Collection[str]) -> None:
+        self._counters.add("questions")
+        self._counters.add(f"questions.{outcome}")
+        row = (time.time(), seconds, outcome, json.dumps(sorted(cited)))
+        number = self._db.run("INSERT INTO asks VALUES (NULL, ?, ?, ?, ?, 0)", *row)
+        self._db.run("DELETE FROM asks WHERE id <= ?", number - MAX_HISTORY)
+
+    def add_help(self, from_note: bool, from_trail: bool) -> None:
+        if from_note:
+            self._counters.add("drew_on.note")
+        if from_trail:
+            self._counters.add("drew_on.trail")
+
+    def questions(self) -> Questions:
+        counts = self._counters.under()
+        outcomes = self._counters.under("questions.")
+        return Questions(
+            counts["questions"], outcomes, counts["drew_on.note"], counts["drew_on.trail"]
+        )
+
+    def asks(self) -> list[Ask]:
+        """The oldest first."""
+        rows = self._db.rows("SELECT at, seconds, cited != '[]', reread FROM asks ORDER BY id")
+        return [Ask(at, seconds, bool(cited), bool(reread)) for at, seconds, cited, reread in rows]
+
+    def note_read(self, path: str, at: float) -> None:
+        statement = "UPDATE asks SET reread = 1 WHERE at BETWEEN ? AND ? AND instr(cited, ?)"
+        self._db.run(statement, at - REREAD_WITHIN_S, at, json.dumps(path))
+
+    def erase(self, paths: Collection[str]) -> None:
+        statement = "UPDATE asks SET cited = '[]' WHERE instr(cited, ?)"
+        self._db.run_each(statement, map(json.dumps, paths))
+
+    def add_compaction(self, trigger: str, removed: Mapping[str, int], result: Compacted) -> None:
+        self._counters.add("compactions")
+        self._counters.add(f"compaction.trigger.{trigger}")
+        for step, tokens in removed.items():
+            self._counters.add(f"compaction.{step}.firings")
+            self._counters.add(f"compaction.{step}.tokens_removed", tokens)
+        self._db.set(
+            "compacted", {"turn": result.turn, "tokens": result.tokens, "left": result.left}
+        )
+
+    def add_summarizer_failure(self) -> None:
+        self._counters.add("compaction.failures")
+
+    def last_compaction(self) -> Compacted:
+        return self._db.get_as("compacted", Compacted) or Compacted()
+
+    def compactions(self) -> Compactions:
+        counts = self._counters.under()
+        return Compactions(
+            total=counts["compactions"],
+            failures=counts["compaction.failures"],
+            triggers=self._counters.under("compaction.trigger."),
+            firings=self._counters.under("compaction.", ".firings"),
+            tokens_removed=self._counters.under("compaction.", ".tokens_removed"),
+        )
+
+    def add_payload(self, payload: Payload) -> None:
+        """Adding the same one again changes nothing."""
+        with self._db.write() as sql:
+            sizes = (payload.request_bytes, payload.response_bytes)
+            row = (payload.at, payload.operation, payload.error, *sizes)
+            added = sql.execute("INSERT OR IGNORE INTO traffic VALUES (NULL, ?, ?, ?, ?, ?)", row)
+            if not added.rowcount:
+                return
+            sql.execute("DELETE FROM traffic WHERE id + ? <= ?", (RECENT_PAYLOADS, added.lastrowid))
+            for name, amount in asdict(payload.traffic).items():
+                self._counters.add(f"traffic.{payload.operation}.{name}", amount)
+
+    def traffic(self, operation: str) -> Traffic:
+        counts = self._counters.under(f"traffic.{operation}.")
+        return Traffic(**{name: counts[name] for name in asdict(Traffic())})
+
+    def payloads(self) -> list[Payload]:
+        query = (
+            "SELECT at, operation, request_bytes, response_bytes, error FROM traffic ORDER BY at"
+        )
+        return [Payload(*row) for row in self._db.rows(query)]
+
+    def trouble(self, kind: Trouble) -> str:
+        return str(self._db.get(f"problem.{kind}", ""))
+
+    def clear_trouble(self, kind: Trouble) -> None:
+        if self.trouble(kind):
+            self.set_trouble(kind, "")
+
+    def set_trouble(self, kind: Trouble, text: str) -> None:
+        """Empty text says that it is over."""
+        self._db.set(f"problem.{kind}", text)

@@ -1,0 +1,186 @@
+"""The memory as one checkout sees it: its own database, and the one that its repository shares."""
+
+import contextlib
+import os
+import sqlite3
+import time
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Self
+
+from live_memory.boot import home, scope
+from live_memory.boot.home import Problem
+from live_memory.core import database
+from live_memory.core.database import Database, run_script, unwritable
+from live_memory.memory.notes import Note
+from live_memory.memory.store import formats, upgrade
+from live_memory.memory.store.accounts import Accounts
+from live_memory.memory.store.blocks import Blocks
+from live_memory.memory.store.notes import Notes
+from live_memory.memory.store.reading import Reading
+from live_memory.memory.store.statistics import Statistics
+from live_memory.memory.store.trails import Trails
+
+OWN_FILE = "memory.db"
+SHARED_FILE = "notes.db"
+# In a checkout's folder, and in a repository's: the path that the folder stands for.
+CHECKOUT_LABEL = "checkout"
+REPOSITORY_LABEL = "repository"
+
+_OWN_TABLES = (
+    *("observations", "learned", "shown", "blocks", "asks", "traffic", "counters"),
+    *("subagents", "subagent_reads"),
+)
+_SHARED_TABLES = ("notes", "note_terms", "paths", "trails", "steps")
+
+
+class Store:
+    """Nothing is held from one question to the next, so other processes may replace the files."""
+
+    def __init__(self, root: str) -> None:
+        self.root = root
+        try:
+            self.folder = Path(home.create_state_dir(root))
+            self.shared_folder = _join_repository(self.folder, root)
+        except OSError as error:
+            raise unwritable(error) from error
+
+        self._shared = Database(self.shared_folder / SHARED_FILE, [formats.REPOSITORY_FORMAT_1])
+        try:
+            steps = (formats.CHECKOUT_FORMAT_1, self._to_format_2)
+            self._own = Database(self.folder / OWN_FILE, steps)
+        except BaseException:
+            self._shared.close()
+            raise
+
+        database.remove(self.folder / "index.db")  # format 1 had one for each checkout
+        self.blocks = Blocks(self._own)
+        self.reading = Reading(self._own)
+        self.statistics = Statistics(self._own)
+        self.accounts = Accounts(self._own)
+        self.notes = Notes(self._shared)
+        self.trails = Trails(self._shared, self.folder.name)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._own.close()
+        self._shared.close()
+
+    @contextlib.contextmanager
+    def write(self) -> Iterator[None]:
+        """Holds both databases, always in this order. The repository's commits first."""
+        with self._own.write(), self._shared.write():
+            yield
+
+    @property
+    def erasures(self) -> int:
+        """Rises when text is erased. Work that began before may derive from it, and is not kept."""
+        return int(self._shared.get("erasures", 0))
+
+    def withheld(self) -> dict[str, float]:
+        """Files that are refused here but readable in another worktree, and when that was seen."""
+        return dict(self._own.get("withheld", {}))
+
+    def set_withheld(self, paths: dict[str, float]) -> None:
+        self._own.set("withheld", paths)
+
+    def erase_here(self, paths: Collection[str], notes: Collection[int]) -> None:
+        """All that this checkout holds of these files and notes."""
+        with self.write():
+            self.blocks.erase(paths, notes)
+            self.reading.erase(paths)
+            self.statistics.erase(paths)
+            if paths:
+                self._shared.bump("erasures")
+
+    def erase_shared(self, paths: Collection[str], notes: Collection[Note]) -> None:
+        """These notes with their trails, and what else the repository holds of these files."""
+        with self.write():
+            self.notes.delete([note.id for note in notes])
+            self.trails.erase(paths, [note.question for note in notes])
+            self._shared.run_each("DELETE FROM paths WHERE path = ?", paths)
+            self._finish_erasure()
+
+    def empty(self) -> None:
+        """Remove the memory and its statistics. Spending limits stay in force."""
+        with self.write():
+            for table in _OWN_TABLES:
+                self._own.run(f"DELETE FROM {table}")
+            self._own.run(
+                "DELETE FROM meta WHERE key LIKE 'problem.%'"
+                " OR key IN ('sent', 'compacted', 'withheld', 'cache_misses')"
+            )
+            self._own.owe_scrub()
+            for table in _SHARED_TABLES:
+                self._shared.run(f"DELETE FROM {table}")
+            self._finish_erasure()
+        self.scrub()
+
+    def scrub(self) -> None:
+        """Overwrite what was erased in the databases' logs too."""
+        self._own.scrub()
+        self._shared.scrub()
+
+    def check(self) -> None:
+        """Read every page and row. What is damaged is set aside."""
+        self._own.check()
+        self._shared.check()
+        self.blocks.load()
+        self.notes.all()
+
+    def damaged_at(self) -> float | None:
+        """When something last had to be set aside."""
+        return max(self._own.rebuilt_at() or 0, self._shared.rebuilt_at() or 0) or None
+
+    def other_worktrees(self) -> Iterator["Store"]:
+        """The stores of the repository's other checkouts, each open for its turn."""
+        for folder in Path(home.data_path("checkouts")).glob("*"):
+            root = home.read_text(str(folder / CHECKOUT_LABEL))
+            if folder == self.folder or not (folder / OWN_FILE).exists():
+                continue
+            if root and repository_folder(folder, root) == self.shared_folder:
+                with Store(root) as other:
+                    yield other
+
+    def adopt_worktrees(self) -> None:
+        """Opening a store upgrades it, so the first use of a repository gathers all its notes."""
+        if not self._shared.get("has_adopted"):
+            with contextlib.suppress(Problem):  # one that is busy follows when it is next used
+                for other in self.other_worktrees():
+                    other.scrub()
+            self._shared.set("has_adopted", time.time())
+
+    def _finish_erasure(self) -> None:
+        # The term table would keep the words of deleted rows beside a mark.
+        self._shared.run("INSERT INTO note_terms (note_terms) VALUES ('rebuild')")
+        self._shared.bump("erasures")
+        self._shared.owe_scrub()
+
+    def _to_format_2(self, sql: sqlite3.Connection) -> None:
+        run_script(sql, formats.CHECKOUT_FORMAT_2_BEFORE)
+        upgrade.move_notes(sql, self._shared, self.folder.name)
+        run_script(sql, formats.CHECKOUT_FORMAT_2_AFTER)
+
+
+def repository_folder(state_folder: Path, root: str) -> Path:
+    """A worktree that is gone cannot say which repository it had, so its folder does."""
+    repository = scope.repository_of(root)
+    if not os.path.isdir(root):
+        repository = home.read_text(str(state_folder / REPOSITORY_LABEL)) or repository
+    return Path(home.data_path("repositories", home.folder_name(repository)))
+
+
+def _join_repository(state_folder: Path, root: str) -> Path:
+    shared = repository_folder(state_folder, root)
+    home.private_dir(str(shared))
+    if os.path.isdir(root):
+        repository = scope.repository_of(root)
+        for label in (state_folder / REPOSITORY_LABEL, shared / REPOSITORY_LABEL):
+            if home.read_text(str(label)) != repository:
+                home.write_private(str(label), repository)
+    return shared
