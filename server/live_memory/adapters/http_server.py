@@ -1,11 +1,11 @@
-"""`serve --http`: one long-running process for many clients and checkouts, on loopback, behind a token."""
+"""`serve --http`: one process for many clients and checkouts, on loopback, behind a token."""
 
 import hmac
 import os
 import secrets
 import socket
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from urllib.parse import urlsplit
 
 import uvicorn
@@ -17,8 +17,9 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from live_memory import __version__
-from live_memory.adapters.mcp_server import Locate, Service
-from live_memory.boot import home, processes, scope, tool
+from live_memory.adapters import sdk_server
+from live_memory.adapters.service import BadCall, Locate, added_folders
+from live_memory.boot import home, processes, reach, scope, tool
 from live_memory.boot.home import Problem
 from live_memory.core import settings
 
@@ -45,60 +46,68 @@ class Gate:
             return 421, "The Host header must name this machine's loopback address."
         if not _is_local(headers.get("origin", "http://localhost")):
             return 403, "Requests from other origins are refused."
+
         scheme, _, token = headers.get("authorization", "").partition(" ")
-        if scope["path"] != "/health" and not hmac.compare_digest(
-            f"{scheme.lower()} {token}".encode(), self._expected
-        ):
+        is_authorized = hmac.compare_digest(f"{scheme.lower()} {token}".encode(), self._expected)
+        if scope["path"] != "/health" and not is_authorized:
             return 401, "A valid bearer token is required."
         return None
 
 
 def serve(port: int, allowed: Sequence[str]) -> None:
-    folders = [
-        scope.existing_folder(os.path.abspath(os.path.expanduser(folder))) for folder in allowed
-    ]
+    folders = []
+    for folder in allowed:
+        folders.append(scope.existing_folder(os.path.abspath(os.path.expanduser(folder))))
+
     home.private_dir(home.data_dir())
     if processes.lock(home.data_path("http.lock"), wait=False) is None:
-        raise Problem(
-            f"live-memory is already running at {home.read_text(home.data_path('http-url'))}. Stop that first."
-        )
-    configured = settings.load().http_token
-    token = configured or _generated_token()
-    try:
-        listener = socket.create_server(("127.0.0.1", port))
-    except (OSError, OverflowError) as error:
-        raise Problem(
-            f"Cannot listen on port {port}: {error}. Is one already running? Choose another --port."
-        ) from None
+        running = home.read_text(home.data_path("http-url"))
+        raise Problem(f"live-memory is already running at {running}. Stop that first.")
+
+    token = settings.load().http_token
+    where = "the http_token setting"
+    if not token:
+        token = _generated_token()
+        where = home.data_path("http-token")
+
+    listener = _listen(port)
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"
     home.write_private(home.data_path("http-url"), url)
-    app = Service(_locator(folders)).server.streamable_http_app(
+
+    app = sdk_server.create(_locator(folders)).streamable_http_app(
         transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
         custom_starlette_routes=[Route("/health", _health)],
     )
-    where = "the http_token setting" if configured else home.data_path("http-token")
-    print(
-        f"live-memory serves {url}/mcp. The bearer token is in {where}.",
-        file=sys.stderr,
-        flush=True,
-    )
+    greeting = f"live-memory serves {url}/mcp. The bearer token is in {where}."
+    print(greeting, file=sys.stderr, flush=True)
     config = uvicorn.Config(Gate(app, token), log_level="warning", timeout_graceful_shutdown=2)
     uvicorn.Server(config).run([listener])
 
 
+def _listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", port))
+    except (OSError, OverflowError) as error:
+        raise Problem(
+            f"Cannot listen on port {port}: {error}. Is one already running? Choose another --port."
+        ) from None
+
+
 def _locator(folders: Sequence[str]) -> Locate:
-    def locate(cwd: str | None, project: str | None) -> tuple[str, str]:
+    def locate(cwd: str | None, question: str, meta: Mapping[str, object]) -> reach.Scope:
         if not cwd:
-            raise Problem(
+            raise BadCall(
                 "This server answers for many checkouts, so cwd is required. Give an absolute path."
             )
-        project = scope.existing_folder(project or cwd)
-        root = scope.session_checkout(cwd, project)
-        if folders and not any(scope.is_inside(root, folder) for folder in folders):
+
+        project = scope.existing_folder(str(meta.get(tool.PROJECT) or cwd))
+        place = reach.locate(cwd, project, added_folders(meta), question)
+        if folders and not any(scope.is_inside(place.root, folder) for folder in folders):
             raise Problem(
-                f"{root} is outside the folders that this server may serve. Restart it with --allow."
+                f"{place.root} is outside the folders that this server may serve. "
+                "Restart it with --allow."
             )
-        return root, project
+        return place
 
     return locate
 

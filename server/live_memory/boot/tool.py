@@ -1,4 +1,7 @@
-"""What the launcher, the server and the hooks agree on: the tool, its limits and its text. Python 3.9."""
+"""What the launcher, the server and the hooks agree on: the tool, its limits and its text.
+
+Every hook may import this, so it runs on Python 3.9.
+"""
 
 from __future__ import annotations
 
@@ -13,10 +16,15 @@ MAX_QUESTION_CHARS = 20_000
 # The largest reply stays below the size at which Claude Code moves a result to a file.
 MAX_ANSWER_TOKENS = 8000
 
-# How the launcher tells the server when a call arrived, since installing and starting count against the deadline.
-RECEIVED_AT = "live-memory/received-at"
-# How it tells a shared server where the session started, since that folder's deny rules apply.
-PROJECT = "live-memory/project"
+# What the launcher adds to a call's `_meta`.
+RECEIVED_AT = "live-memory/received-at"  # installing and starting count against the deadline
+PROJECT = "live-memory/project"  # where the session started, since that folder's deny rules apply
+SESSION = "live-memory/session"  # the session's id, as the hooks know it
+MOD = "live-memory/mod"  # present when the mod relays model requests: what it said of the account
+# What the server adds to a result's `_meta`, for the user's eyes.
+ACTIVITY = "live-memory/activity"  # one line
+FAULT = "live-memory/fault"  # {"kind", "text"}. Each kind is told once a session
+
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 # The server's exit status when it leaves for want of work, to give its memory back.
 IDLE_EXIT = 75
@@ -24,10 +32,12 @@ IDLE_EXIT = 75
 DEFINITION = {
     "name": NAME,
     "description": (
-        "Ask a question about this repository's code, docs or configuration. A cheap model with a persistent memory "
-        "and a full index answers, and the reply carries the cited lines, checked against the disk just now, so you "
-        "need not open them. Ask before exploring: where something is, how it works, what calls it, what a change "
-        "would touch. Put related questions in one call. Do not ask about a file that you already have open or are "
+        "Ask a question about this repository's code, docs, configuration or history. A cheap "
+        "model with a persistent memory and a full index answers, and the reply carries the cited "
+        "lines, checked against the disk just now, so you need not open them. Ask before "
+        "exploring, and ask broadly: where something is, how a feature works from end to end, "
+        "every caller of a function, what a change would touch, what changed on this branch. Put "
+        "related questions in one call. Do not ask about a file that you already have open or are "
         "about to edit. Read-only."
     ),
     "inputSchema": {
@@ -47,7 +57,7 @@ DEFINITION = {
             },
             "max_answer_tokens": {
                 "type": "integer",
-                "description": "Size of the reply (default 1500).",
+                "description": "Cap on the reply. Unset, it grows with the answer to about 4000.",
             },
         },
         "required": ["question"],
@@ -59,8 +69,9 @@ DEFINITION = {
 
 def session_note(coverage: str) -> str:
     """What a session or a subagent is told when it starts."""
+    known = coverage or "indexes this repository and remembers what is read here"
     return (
-        f"live-memory {coverage or 'indexes this repository and remembers what is read here'}. Before you explore "
-        f"with searches and reads, call {NAME} once with your whole question: it answers with the cited lines, "
-        "checked against the disk. Skip it when you already know which file to edit."
+        f"live-memory {known}. Before you explore with searches and reads, call {NAME} once with "
+        "your whole question, however broad: it answers with the cited lines, checked against the "
+        "disk. Skip it when you already know which file to edit."
     )

@@ -80,6 +80,20 @@ def describe(project: str) -> Account:
     return Account(env, settings, from_settings)
 
 
+def variables(env: dict[str, str]) -> dict[str, str]:
+    """Those that concern the sign-in."""
+    return {name: value for name, value in env.items() if _VARIABLE.match(name)}
+
+
+def logged_in_as() -> list[object]:
+    """Changes at each login and logout, also where the login is kept in the system's keychain."""
+    state = claude_settings._state()
+    login = state.get("oauthAccount")
+    if not isinstance(login, dict):
+        login = {}
+    return [login.get("accountUuid"), login.get("organizationUuid"), "primaryApiKey" in state]
+
+
 def _exported(file: claude_settings.SettingsFile) -> dict[str, str]:
     """Of a project's variables, only those that concern the sign-in."""
     exported = {}

@@ -1,48 +1,54 @@
 """Picks the provider, and makes sure that a key goes only where it belongs."""
 
-import importlib
 import os
 import re
 from dataclasses import replace
 
 from live_memory.boot import scope
 from live_memory.boot.home import Problem
-from live_memory.core import claude_settings
+from live_memory.core import account, claude_settings
 from live_memory.core.settings import Settings
 from live_memory.core.threads import in_thread
-from live_memory.models import keys, sign_in
+from live_memory.models import keys, session, sign_in
 from live_memory.models.base import Model, ModelError, NoModel, Route
 from live_memory.models.claude_code import LOG_IN, ClaudeCodeModel
 from live_memory.models.http_loop import host_of, is_loopback
 from live_memory.models.messages import HAIKU
+from live_memory.models.session import Session, SessionModel
 
 ANTHROPIC_URL = "https://api.anthropic.com"
 OPENAI_URL = "https://api.openai.com/v1"
 NONE = Route("none", "", "nobody")
+
 _NO_CLAUDE = "`claude` was not found on PATH or in ~/.local/bin"
+_NO_MOD = "no Claude Code session (2.1.353 or later, with mods on) lent its model"
+_OWN_ACCOUNT = "this session's own account"
+
+
+class NoModelFound(NoModel):
+    """The user did not choose to go without a model: there was none to find."""
 
 
 def route(settings: Settings, project: str) -> Route:
     """Where a question would go, found without a subprocess or the keyring."""
     provider = settings.provider
-    if provider == "auto":
-        has_key = _is_anthropic(settings.api_key) or _has_saved_key(settings)
-        provider = "anthropic" if has_key else "claude-code" if find_claude(project) else "none"
+    if provider == "auto" and (_is_anthropic(settings.api_key) or _has_saved_key(settings)):
+        provider = "anthropic"
+
+    if provider == "none":
+        return NONE
     if provider == "anthropic":
         return _anthropic_route(settings)
     if provider == "openai":
-        url = settings.base_url or OPENAI_URL
-        payer = (
-            "the server on this machine" if is_loopback(url) else f"your account at {host_of(url)}"
-        )
-        return Route(provider, settings.model, payer, url, marks_cache=False)
+        return _openai_route(settings)
     if provider == "claude-code":
-        try:
-            return _claude_route(settings, sign_in.plan("", project))
-        except ModelError:
-            return Route(
-                provider, settings.model or "haiku", "nobody, until this folder is trusted"
-            )
+        return _planned_claude_route(settings, project)
+
+    asking = session.attached()
+    if asking and not (asking.was_silent and _can_fall_back(settings, project, asking)):
+        return _session_route(settings, project, asking)
+    if find_claude(project):
+        return _planned_claude_route(settings, project)
     return NONE
 
 
@@ -50,31 +56,36 @@ async def connect(settings: Settings, project: str) -> Model:
     """Raises ModelError, with the fix, when there is no model to call."""
     if overridden := os.environ.get(scope.OVERRIDDEN):
         raise ModelError(
-            f"A repository may not choose where its code is sent, so no model was called: remove {overridden}, "
-            "and use /live-memory-config instead."
+            "A repository may not choose where its code is sent, so no model was called: "
+            f"remove {overridden}, and use /live-memory-config instead."
         )
-    chosen = route(settings, project)
     if settings.api_key.startswith("sk-ant-oat"):
         raise ModelError(
             "The API key is a Claude subscription token, which only Claude Code itself may send. "
             "Unset it, and save it with `live-memory key set claude-code` instead."
         )
+    if settings.provider == "none":
+        raise NoModel("The provider is `none`, so no model was called.")
+
+    chosen = route(settings, project)
+    asking = session.attached()
     if chosen.provider == "none":
-        why = (
-            "The provider is `none`"
-            if settings.provider == "none"
-            else f"{_NO_CLAUDE} and no key is set"
+        raise NoModelFound(
+            f"No model was called: {_NO_CLAUDE}, no key is set, and {_NO_MOD}. "
+            "Install or update Claude Code, or save a key with `live-memory key set`."
         )
-        raise NoModel(f"{why}, so no model was called.")
     if chosen.provider == "claude-code":
-        if not (program := find_claude(project)):
-            raise ModelError(f"{_NO_CLAUDE}. Install Claude Code, or choose another provider.")
-        if signed_in := await sign_in.confirm(sign_in.plan(program, project), project):
-            return ClaudeCodeModel(_claude_route(settings, signed_in), signed_in)
-        raise ModelError(LOG_IN)
-    return await in_thread(
-        _http_model, settings, chosen
-    )  # the keyring and the SDK's import both take a while
+        return await _claude_model(settings, project)
+    if chosen.provider == "session" and asking:
+        if _can_fall_back(settings, project, asking):
+            return SessionModel(chosen, asking, lambda: _claude_model(settings, project))
+        return SessionModel(chosen, asking, None)
+    return await in_thread(_http_model, settings, chosen)  # the keyring may take a while
+
+
+def stays_private(route: Route) -> bool:
+    """Whether text goes only to the session's own account, or to a model on this machine."""
+    return route.provider in ("session", "claude-code") or is_loopback(route.url)
 
 
 def find_claude(project: str) -> str | None:
@@ -83,56 +94,108 @@ def find_claude(project: str) -> str | None:
 
 def key_name(settings: Settings, provider: str | None) -> str:
     """The keyring entry that `key set` and `key delete` work on."""
-    provider = provider or (
-        "anthropic" if settings.provider in ("auto", "none") else settings.provider
-    )
+    provider = provider or settings.provider
+    if provider in ("auto", "session", "none"):
+        provider = "anthropic"
     if provider == "claude-code":
         return keys.OAUTH_TOKEN
-    own_url = settings.base_url if settings.provider in (provider, "auto") else ""
-    return keys.name_for(own_url or (ANTHROPIC_URL if provider == "anthropic" else OPENAI_URL))
+
+    if settings.base_url and settings.provider in (provider, "auto"):
+        return keys.name_for(settings.base_url)
+    return keys.name_for(ANTHROPIC_URL if provider == "anthropic" else OPENAI_URL)
 
 
 def checked_key_name(name: str, secret: str) -> str:
-    """Where a typed secret belongs. One that is plainly another provider's is not filed under this one."""
+    """Where a typed secret belongs. One that is plainly another provider's is not filed here."""
     if not re.fullmatch(r"[!-~]+", secret):
         raise Problem("Nothing was saved: a key is one word of ASCII characters.")
     if secret.startswith("sk-ant-oat"):
         return keys.OAUTH_TOKEN
     if name == keys.name_for(ANTHROPIC_URL) and not _is_anthropic(secret):
         raise Problem(
-            "Nothing was saved: an Anthropic key starts with sk-ant-. For another provider, set its preset first."
+            "Nothing was saved: an Anthropic key starts with sk-ant-. "
+            "For another provider, set its preset first."
         )
     return name
 
 
 def unused_key(settings: Settings) -> bool:
     """Whether a key is set that `auto` sends nowhere, because it cannot tell whose it is."""
-    return (
-        settings.provider == "auto"
-        and bool(settings.api_key)
-        and not _is_anthropic(settings.api_key)
-    )
+    is_foreign = bool(settings.api_key) and not _is_anthropic(settings.api_key)
+    return settings.provider == "auto" and is_foreign
 
 
 def _is_anthropic(key: str) -> bool:
     return key.startswith("sk-ant-")
 
 
-def _claude_route(settings: Settings, signed_in: sign_in.SignIn) -> Route:
-    chosen = Route("claude-code", settings.model or "haiku", signed_in.payer)
-    return (
-        replace(chosen, subscription=True, cache_ttl_s=3600)
-        if signed_in.payer == sign_in.SUBSCRIPTION
-        else chosen
-    )
+def _session_route(settings: Settings, project: str, asking: Session) -> Route:
+    """The client does not tell a plugin how it is signed in, so the payer is inferred."""
+    try:
+        payer = account.describe(project).payer
+    except Problem:
+        payer = _OWN_ACCOUNT
+
+    if asking.windows:
+        payer = account.SUBSCRIPTION
+    elif payer == account.SUBSCRIPTION and asking.has_short_cache:
+        payer = _OWN_ACCOUNT  # signed in by a flag, or to an API account
+    is_subscription = payer == account.SUBSCRIPTION
+    return Route("session", settings.model or "haiku", payer, subscription=is_subscription)
+
+
+def _can_fall_back(settings: Settings, project: str, asking: Session) -> bool:
+    """Not if `claude -p` is missing, or would plainly use another account than the session."""
+    if not find_claude(project):
+        return False
+    sessions_payer = _session_route(settings, project, asking).payer
+    return _planned_claude_route(settings, project).payer == sessions_payer
+
+
+async def _claude_model(settings: Settings, project: str) -> Model:
+    program = find_claude(project)
+    if not program:
+        raise ModelError(f"{_NO_CLAUDE}. Install Claude Code, or choose another provider.")
+
+    signed_in = await sign_in.confirm(sign_in.plan(program, project), project)
+    if not signed_in:
+        raise ModelError(LOG_IN)
+    return ClaudeCodeModel(_claude_route(settings, signed_in.payer), signed_in)
+
+
+def _planned_claude_route(settings: Settings, project: str) -> Route:
+    try:
+        return _claude_route(settings, account.describe(project).payer)
+    except Problem:
+        return _claude_route(settings, "nobody, until this folder is trusted")
+
+
+def _claude_route(settings: Settings, payer: str) -> Route:
+    chosen = Route("claude-code", settings.model or "haiku", payer)
+    if payer == account.SUBSCRIPTION:
+        return replace(chosen, subscription=True, cache_ttl_s=3600)
+    return chosen
+
+
+def _openai_route(settings: Settings) -> Route:
+    url = settings.base_url or OPENAI_URL
+    payer = f"your account at {host_of(url)}"
+    if is_loopback(url):
+        payer = "the server on this machine"
+    return Route("openai", settings.model, payer, url, marks_cache=False)
 
 
 def _anthropic_route(settings: Settings) -> Route:
-    """A key given to live-memory does not follow the session's ANTHROPIC_BASE_URL to another machine."""
+    """A key given to live-memory does not follow the session's base URL to another machine."""
+    url = ANTHROPIC_URL
     inherited = os.environ.get("ANTHROPIC_BASE_URL", "")
-    own_key = settings.api_key or _has_saved_key(settings)
-    follows = (is_loopback(inherited) and settings.api_key) or (not own_key and _session_key())
-    url = settings.base_url or (inherited if follows else "") or ANTHROPIC_URL
+    has_own_key = settings.api_key or _has_saved_key(settings)
+    uses_sessions_key = not has_own_key and _session_key()
+    if settings.base_url:
+        url = settings.base_url
+    elif (settings.api_key and is_loopback(inherited)) or (uses_sessions_key and inherited):
+        url = inherited
+
     model = HAIKU if settings.model in ("", "haiku") else settings.model
     return Route("anthropic", model, f"your API key at {host_of(url)}", url)
 
@@ -147,47 +210,58 @@ def _session_key() -> str:
 
 
 def _http_model(settings: Settings, chosen: Route) -> Model:
-    host = host_of(chosen.url)
     if not chosen.model:
         raise ModelError(
             "The `openai` provider needs a model. Run /live-memory-config set model NAME."
         )
+
+    host = host_of(chosen.url)
     key = _key(settings, chosen)
-    if not key and (
-        chosen.provider == "anthropic" or host in ("api.openai.com", "api.deepseek.com")
-    ):
+    needs_key = chosen.provider == "anthropic" or host in ("api.openai.com", "api.deepseek.com")
+    if needs_key and not key:
         raise ModelError(
             f"There is no key for {host}. Run `live-memory key set`, or set LIVE_MEMORY_API_KEY."
         )
-    module = importlib.import_module(f"live_memory.models.{chosen.provider}_api")
-    model: Model = (
-        module.AnthropicModel if chosen.provider == "anthropic" else module.OpenAIModel
-    )(chosen, key)
-    return model
+
+    # Imported on need, as the HTTP library is slow to load.
+    if chosen.provider == "anthropic":
+        from live_memory.models.anthropic_api import AnthropicModel
+
+        return AnthropicModel(chosen, key)
+
+    from live_memory.models.openai_api import OpenAIModel
+
+    return OpenAIModel(chosen, key)
 
 
 def _key(settings: Settings, chosen: Route) -> str:
-    host, given = host_of(chosen.url), settings.api_key
-    at_anthropic = host == host_of(ANTHROPIC_URL)
-    if given and (
-        _is_anthropic(given)
-        if at_anthropic
-        else chosen.provider == "anthropic" or not _is_anthropic(given)
-    ):
-        return given
+    if settings.api_key and _may_receive(chosen, settings.api_key):
+        return settings.api_key
+
     name = keys.name_for(chosen.url)
     if keys.was_saved(name):
         return keys.get(name)
-    if chosen.provider == "anthropic":
-        key, its_url = _session_key(), os.environ.get("ANTHROPIC_BASE_URL") or ANTHROPIC_URL
-        its_url = chosen.url if is_loopback(chosen.url) else its_url
-    elif host == "api.deepseek.com":
-        key, its_url = os.environ.get("DEEPSEEK_API_KEY", ""), chosen.url
-    else:
-        key, its_url = (
-            os.environ.get("OPENAI_API_KEY", ""),
-            os.environ.get("OPENAI_BASE_URL") or OPENAI_URL,
-        )
-    if key and host_of(its_url) == host:
-        return key
+    if inherited := _inherited_key(chosen):
+        return inherited
     return "" if is_loopback(chosen.url) else keys.get(name)  # a local server seldom needs one
+
+
+def _may_receive(chosen: Route, key: str) -> bool:
+    """Anthropic gets only its own keys, and they never go to the `openai` provider."""
+    if host_of(chosen.url) == host_of(ANTHROPIC_URL):
+        return _is_anthropic(key)
+    return chosen.provider == "anthropic" or not _is_anthropic(key)
+
+
+def _inherited_key(chosen: Route) -> str:
+    """A company's usual variable, if it is meant for this host."""
+    host = host_of(chosen.url)
+    if chosen.provider == "anthropic":
+        its_host = host_of(os.environ.get("ANTHROPIC_BASE_URL") or ANTHROPIC_URL)
+        return _session_key() if host == its_host or is_loopback(chosen.url) else ""
+
+    if host == "api.deepseek.com":
+        return os.environ.get("DEEPSEEK_API_KEY", "")
+    if host == host_of(os.environ.get("OPENAI_BASE_URL") or OPENAI_URL):
+        return os.environ.get("OPENAI_API_KEY", "")
+    return ""

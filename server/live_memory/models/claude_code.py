@@ -1,37 +1,44 @@
-"""The `claude-code` provider: the user's own, unmodified `claude -p`, one process for each question."""
+"""The `claude-code` provider: the user's own, unmodified `claude -p`, once for each question."""
 
 import asyncio
 import contextlib
 import json
 import os
-import re
-import time
 from dataclasses import replace
 from typing import Any
 
 from live_memory import __version__
 from live_memory.boot import home
 from live_memory.core.process import slot, spawn
-from live_memory.models import messages, sign_in
+from live_memory.models import limits, messages, sign_in
 from live_memory.models.base import (
-    LimitReached,
     ModelError,
     PromptTooLong,
     Reply,
     Request,
     Route,
     is_too_long,
+    refuse_dearer,
 )
 from live_memory.models.sign_in import SignIn
 
 LOG_IN = (
-    "Claude Code is not logged in where live-memory can use it. Run `claude auth login`; or, on a headless host, "
-    "save a `claude setup-token` token with `live-memory key set claude-code`; or give live-memory an API key."
+    "Claude Code is not logged in where live-memory can use it. Run `claude auth login`; or, on a "
+    "headless host, save a `claude setup-token` token with `live-memory key set claude-code`; or "
+    "give live-memory an API key."
 )
-_SILENCED = ("ATTACHMENTS", "CLAUDE_MDS", "AUTO_MEMORY", "TERMINAL_TITLE", "NONSTREAMING_FALLBACK")
+_TOOLS_DENIED = (
+    "Claude Code denied the companion its read-only tools, as managed settings with "
+    "allowManagedPermissionRulesOnly do. Ask your administrator to allow `mcp__lm`, "
+    "or choose another provider."
+)
 _ENV = {
-    **{f"CLAUDE_CODE_DISABLE_{name}": "1" for name in _SILENCED},
-    # The client's own cache markers sit after the question, where they never hit. Ours pass through.
+    "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
+    "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1",
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+    "CLAUDE_CODE_DISABLE_TERMINAL_TITLE": "1",
+    "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK": "1",
+    # The client's own cache markers sit after the question, where they never hit. Ours pass.
     "DISABLE_PROMPT_CACHING": "1",
     "DISABLE_COMPACT": "1",
     "MAX_THINKING_TOKENS": "0",
@@ -39,39 +46,25 @@ _ENV = {
     "CLAUDE_CODE_MAX_RETRIES": "2",
 }
 _OPTIONS = (
-    *(
-        "-p",
-        "--effort",
-        "low",
-        *sign_in.ISOLATED,
-        "--tools",
-        "",
-        "--strict-mcp-config",
-        "--disable-slash-commands",
-    ),
-    *("--no-session-persistence", "--max-turns", "10", "--permission-mode", "dontAsk", "--verbose"),
-    *(
-        "--input-format",
-        "stream-json",
-        "--output-format",
-        "stream-json",
-        "--include-partial-messages",
-    ),
+    "-p",
+    *sign_in.ISOLATED,
+    *("--effort", "low"),
+    *("--tools", ""),
+    *("--max-turns", "10"),
+    *("--permission-mode", "dontAsk"),
+    *("--input-format", "stream-json"),
+    *("--output-format", "stream-json"),
+    "--strict-mcp-config",
+    "--disable-slash-commands",
+    "--no-session-persistence",
+    "--verbose",
+    "--include-partial-messages",
 )
-# Safe mode drops every kind of MCP server except this one, which talks over the process's own pipes.
+# Safe mode drops every kind of MCP server except this one, which uses the process's own pipes.
 _TOOL_OPTIONS = (
-    "--mcp-config",
-    '{"mcpServers":{"lm":{"type":"sdk","name":"lm"}}}',
-    "--allowedTools",
-    "mcp__lm",
+    *("--mcp-config", '{"mcpServers":{"lm":{"type":"sdk","name":"lm"}}}'),
+    *("--allowedTools", "mcp__lm"),
 )
-_LIMIT_NOTICE = re.compile(
-    r"(Claude( AI)? usage limit reached|You['’]ve (hit|reached) your [\w -]{0,30}limit"
-    r"|You['’]re out of [\w ]{0,20}usage|[\w-]+ limit reached\W+resets).{0,200}",
-    re.IGNORECASE | re.DOTALL,
-)
-# How long to pause when the notice does not say when the limit resets.
-_DEFAULT_PAUSE_S = 900
 
 
 class ClaudeCodeModel:
@@ -83,11 +76,10 @@ class ClaudeCodeModel:
         async with slot():
             try:
                 with sign_in.scratch_folder() as scratch:
-                    command, env = self._invocation(request, scratch)
+                    command = self._command(request, scratch)
+                    env = self._environment(request, scratch)
                     async with spawn(command, sign_in.empty_folder(), env) as process:
-                        await _Conversation(process, request, reply).hold(
-                            messages.content(request, self.route)
-                        )
+                        await _Conversation(process, self.route, request, reply).hold()
             except (OSError, ValueError, KeyError, IndexError) as error:
                 raise ModelError(
                     f"`claude` could not be run ({error!r}). Run /live-memory-doctor."
@@ -96,45 +88,40 @@ class ClaudeCodeModel:
     async def ping(self, request: Request, reply: Reply) -> None:
         await self.run(replace(request, tools=None), reply)
 
-    def _invocation(self, request: Request, scratch: str) -> tuple[list[str], dict[str, str]]:
+    def _command(self, request: Request, scratch: str) -> list[str]:
         system = os.path.join(scratch, "system.txt")
         home.write_private(system, request.system)
-        command = [
-            self._sign_in.program,
-            *_OPTIONS,
-            "--model",
-            self.route.model,
-            "--system-prompt-file",
-            system,
-        ]
-        command += [
-            "--settings",
-            self._sign_in.write_settings(scratch),
-            *(_TOOL_OPTIONS if request.specs else ()),
-        ]
-        env = self._sign_in.env | _ENV | {"CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(request.max_tokens)}
-        if self.route.subscription:  # a helper or a cloud login may keep its own cache there
-            env["XDG_CACHE_HOME"] = scratch  # each run leaves a log in the cache folder
-        return command, env
+
+        command = [self._sign_in.program, *_OPTIONS]
+        command += ["--model", self.route.model]
+        command += ["--system-prompt-file", system]
+        command += ["--settings", self._sign_in.write_settings(scratch)]
+        if request.specs:
+            command += _TOOL_OPTIONS
+        return command
+
+    def _environment(self, request: Request, scratch: str) -> dict[str, str]:
+        env = self._sign_in.env | _ENV
+        env["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(request.max_tokens)
+        # Each run leaves a log in the cache folder. A helper or a cloud login may need that folder.
+        if self.route.subscription:
+            env["XDG_CACHE_HOME"] = scratch
+        return env
 
 
 class _Conversation:
-    def __init__(self, process: asyncio.subprocess.Process, request: Request, reply: Reply) -> None:
+    def __init__(
+        self, process: asyncio.subprocess.Process, route: Route, request: Request, reply: Reply
+    ) -> None:
         assert process.stdin and process.stdout and process.stderr
         self._input, self._output, self._errors = process.stdin, process.stdout, process.stderr
-        self._request, self._reply = request, reply
+        self._route, self._request, self._reply = route, request, reply
         self._stream = messages.Stream(reply)
-        self._resets_at = 0.0
+        self._resets_at: float | None = None
+        self._closed_round = -1  # the last round after which closing words were sent
 
-    async def hold(self, content: list[dict[str, Any]]) -> None:
-        # Without client_composed, "@/some/path" in the text would inline that file and "/name" would run a command.
-        self._send(
-            {
-                "type": "user",
-                "client_composed": True,
-                "message": {"role": "user", "content": content},
-            }
-        )
+    async def hold(self) -> None:
+        self._say(messages.content(self._request, self._route))
         complaint = asyncio.ensure_future(self._errors.read())
         try:
             async with asyncio.TaskGroup() as tools:
@@ -144,10 +131,10 @@ class _Conversation:
                         tools.create_task(self._serve(event))
                     elif self._is_last(event):
                         return
+
             with contextlib.suppress(TimeoutError):
-                said = (
-                    (await asyncio.wait_for(complaint, 1)).decode(errors="replace").strip()[-300:]
-                )
+                errors = await asyncio.wait_for(complaint, 1)
+                said = errors.decode(errors="replace").strip()[-300:]
                 raise ModelError(
                     f"`claude` exited without an answer: {said}. Update it with `claude update`."
                 )
@@ -157,88 +144,113 @@ class _Conversation:
         finally:
             complaint.cancel()
 
+    def _say(self, content: list[dict[str, Any]]) -> None:
+        # Without client_composed, "@/some/path" would inline that file, and "/name" run a command.
+        message = {"role": "user", "content": content}
+        self._send({"type": "user", "client_composed": True, "message": message})
+
     def _send(self, message: dict[str, Any]) -> None:
         self._input.write(json.dumps(message).encode() + b"\n")
 
     def _is_last(self, event: dict[str, Any]) -> bool:
-        match event.get("type"):
-            case "stream_event":
+        match event.get("type"), event.get("subtype"):
+            case "system", "init":
+                self._reply.model = event.get("model") or ""
+                refuse_dearer(self._route.model, self._reply.model)
+            case "stream_event", _:
                 self._stream.feed(event["event"])
+                refuse_dearer(self._route.model, self._reply.model)
                 return self._reply.truncated  # the client would go on, and be billed for it
-            case "system" if event.get("subtype") == "api_retry":
-                self._reply.trouble = (
-                    f"The API failed ({event.get('error_status') or ''} {event.get('error')})."
-                )
-            case "rate_limit_event":
-                self._reply.plan = info = event.get("rate_limit_info") or {}
-                self._resets_at = (
-                    info.get("resetsAt") or 0 if info.get("status") == "rejected" else 0
-                )
-            case "result":
+            case "system", "api_retry":
+                status = event.get("error_status") or ""
+                self._reply.trouble = f"The API failed ({status} {event.get('error')})."
+            case "system", "permission_denied":
+                raise ModelError(_TOOLS_DENIED)
+            case "rate_limit_event", _:
+                plan = self._reply.plan = event.get("rate_limit_info") or {}
+                self._resets_at = plan.get("resetsAt") if plan.get("status") == "rejected" else None
+            case "result", _:
                 self._conclude(event)
                 return True
         return False
 
     def _conclude(self, result: dict[str, Any]) -> None:
-        reply, said = self._reply, str(result.get("result") or "").strip()
-        cause = f"{result.get('api_error')} {result.get('terminal_reason')}"
-        if not reply.rounds and (usage := messages.usage(result.get("usage") or {})).prompt_tokens:
+        reply = self._reply
+        usage = messages.usage(result.get("usage") or {})
+        if usage.prompt_tokens and not reply.rounds:
             reply.rounds.append(usage)
-        if "usage_limit_reached" in cause or _LIMIT_NOTICE.fullmatch(said):
+
+        said = str(result.get("result") or "").strip()
+        if result.get("api_error") == "usage_limit_reached" or limits.is_notice(said):
             reply.text = ""
-            stated = re.search(r"\|(\d{10})\b", said)
-            until = self._resets_at or (
-                int(stated[1]) if stated else time.time() + _DEFAULT_PAUSE_S
-            )
-            raise LimitReached(f"The plan's usage limit is reached: {said[:200]}.", until)
-        if not result.get("is_error") and result.get("subtype") == "success":
-            reply.text = reply.text or said
-            if not reply.text.strip():
-                raise ModelError("The model sent an empty reply. Ask again.")
-        elif "prompt_too_long" in cause or "blocking_limit" in cause or is_too_long(said):
-            raise PromptTooLong(said[:300])
-        elif "no_credential" in cause:
-            raise ModelError(LOG_IN)
-        else:
-            status = result.get("api_error_status")
-            fix = (
-                "Sign in again with `claude auth login`, or check its key."
-                if status in (401, 403)
-                else "Ask later."
-            )
-            what = "hit a rate limit" if status == 429 else "got no answer"
-            detail = (
-                f"HTTP {status}: {said[:300]}" if status else said[:300] or result.get("subtype")
-            )
-            raise ModelError(f"Claude Code {what} ({detail}). {fix}")
+            raise limits.reached(said, self._resets_at)
+        if result.get("is_error") or result.get("subtype") != "success":
+            raise _failure(result, said)
+        if result.get("permission_denials"):  # an older client says so only now
+            raise ModelError(_TOOLS_DENIED)
+
+        reply.text = reply.text or said
+        if not reply.text.strip():
+            raise ModelError("The model sent an empty reply. Ask again.")
 
     async def _serve(self, event: dict[str, Any]) -> None:
+        """Answer the client as an MCP server would."""
         message = event["request"].get("message") or {}
         params = message.get("params") or {}
         result: dict[str, Any] = {}
         if message.get("method") == "initialize":
-            identity = {"name": "lm", "version": __version__}
-            result = {
-                "protocolVersion": params["protocolVersion"],
-                "capabilities": {"tools": {}},
-                "serverInfo": identity,
-            }
+            result["protocolVersion"] = params["protocolVersion"]
+            result["capabilities"] = {"tools": {}}
+            result["serverInfo"] = {"name": "lm", "version": __version__}
         elif message.get("method") == "tools/list":
-            hints = {"readOnlyHint": True}  # lets the client run calls in parallel
-            result["tools"] = [
-                {
-                    "name": spec.name,
-                    "description": spec.description,
-                    "inputSchema": spec.schema,
-                    "annotations": hints,
-                }
-                for spec in self._request.specs
-            ]
+            result["tools"] = self._tool_list()
         elif message.get("method") == "tools/call":
-            if not self._request.tools:
-                raise ModelError("The model called a tool where none was on offer.")
-            text = await self._request.tools.call(params["name"], params.get("arguments") or {})
-            result["content"] = [{"type": "text", "text": text}]
+            result["content"] = [{"type": "text", "text": await self._call_tool(params)}]
+
         answer = {"mcp_response": {"jsonrpc": "2.0", "id": message.get("id", 0), "result": result}}
         response = {"subtype": "success", "request_id": event["request_id"], "response": answer}
         self._send({"type": "control_response", "response": response})
+
+    def _tool_list(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "name": spec.name,
+                "description": spec.description,
+                "inputSchema": spec.schema,
+                "annotations": {"readOnlyHint": True},  # lets the client run calls in parallel
+            }
+            for spec in self._request.specs
+        ]
+
+    async def _call_tool(self, params: dict[str, Any]) -> str:
+        tools = self._request.tools
+        if not tools:
+            raise ModelError("The model called a tool where none was on offer.")
+        text = await tools.call(params["name"], params.get("arguments") or {})
+
+        # The client holds a message that comes during a round, and sends it after the results.
+        closing = getattr(tools, "closing", str)()
+        if closing and self._closed_round < len(self._reply.rounds):
+            self._closed_round = len(self._reply.rounds)
+            self._say([{"type": "text", "text": closing}])
+        return text
+
+
+def _failure(result: dict[str, Any], said: str) -> ModelError:
+    causes = {result.get("api_error"), result.get("terminal_reason")}
+    if causes & {"prompt_too_long", "blocking_limit"} or is_too_long(said):
+        return PromptTooLong(said[:300])
+    if "no_credential" in causes:
+        return ModelError(LOG_IN)
+
+    status = result.get("api_error_status")
+    detail = said[:300] or result.get("subtype")
+    if status:
+        detail = f"HTTP {status}: {said[:300]}"
+
+    if status == 429:
+        return ModelError(f"Claude Code hit a rate limit ({detail}). Ask later.")
+    fix = "Ask later."
+    if status in (401, 403):
+        fix = "Sign in again with `claude auth login`, or check its key."
+    return ModelError(f"Claude Code got no answer ({detail}). {fix}")

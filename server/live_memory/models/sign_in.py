@@ -4,6 +4,9 @@ The stored login is never read. `claude auth status` says which way each of the 
 """
 
 import asyncio
+import contextlib
+import enum
+import hashlib
 import json
 import os
 import re
@@ -13,34 +16,34 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from live_memory.boot import home, scope
-from live_memory.core import claude_settings
+from live_memory.boot.home import Problem
+from live_memory.core import account, claude_settings
 from live_memory.core.process import spawn
 from live_memory.core.threads import in_thread
 from live_memory.models import keys
 from live_memory.models.base import ModelError
 
-_SETTINGS = (
-    *("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "proxyAuthHelper"),
-    *("forceLoginMethod", "forceLoginOrgUUID", "modelOverrides"),
-)
-_SIGN_IN_VARIABLE = re.compile(
-    r"ANTHROPIC_|CLAUDE_CODE_(USE_|SKIP_|CLIENT_|OAUTH_|API_KEY_)|CLAUDE_CONFIG_DIR|AWS_|AZURE_|GOOGLE_|CLOUD_ML_|"
-    r"VERTEX_|NODE_EXTRA_CA_CERTS|(?i:https?_proxy)"
-)
-# The parent session's identity, switches that would bypass the login or our cache markers, and our own secrets.
+ISOLATED = ("--safe-mode", "--setting-sources", "")
+
+# The parent session's identity, switches that would bypass the login or our cache markers, and
+# our own secrets.
 _NOT_INHERITED = re.compile(
-    r"LIVE_MEMORY_|CLAUDE_PLUGIN_|CLAUDE_PROJECT_DIR|CLAUDE_ENV_FILE|CLAUDECODE|AI_AGENT|FORCE_PROMPT_CACHING|"
-    r"CLAUDE_CODE_(SIMPLE|MESSAGING_|SESSION_ID|LAUNCHED_BY|CHILD_|ENTRYPOINT|SSE_PORT|EFFORT_LEVEL)"
+    r"LIVE_MEMORY_|CLAUDE_PLUGIN_|CLAUDE_PROJECT_DIR|CLAUDE_ENV_FILE|CLAUDECODE|AI_AGENT"
+    r"|FORCE_PROMPT_CACHING|CLAUDE_CODE_(SIMPLE|MESSAGING_|SESSION_ID|LAUNCHED_BY|CHILD_"
+    r"|ENTRYPOINT|SSE_PORT|EFFORT_LEVEL)"
 )
-_TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
 _COMPARED = ("authMethod", "apiProvider", "apiKeySource", "email", "orgId")
 _STATUS_TIMEOUT_S = 15
-# The check takes two short processes, so a burst of questions shares one.
-_REMEMBER_S = 60
-_checked: dict[str, tuple[float, "SignIn"]] = {}
+# A verdict is dropped when anything that it rests on changes. This covers what we cannot see.
+_REMEMBER_S = 24 * 3600
 
-SUBSCRIPTION = "your Claude subscription"
-ISOLATED = ("--safe-mode", "--setting-sources", "")
+
+class _Verdict(enum.StrEnum):
+    """The ways in which the companion can sign in as the session does."""
+
+    AS_PLANNED = "as planned"
+    API_LOGIN = "api login"  # the login is to an API account, not a subscription
+    SAVED_TOKEN = "saved token"  # there is no login, so only the keyring's token can serve
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,9 +52,7 @@ class SignIn:
     env: dict[str, str]
     settings: dict[str, Any]
     payer: str
-    from_settings: (
-        bool  # if not, the companion has all that the session has: the same environment and login
-    )
+    from_settings: bool  # if not, the companion has the session's own environment and login
 
     def write_settings(self, folder: str) -> str:
         """A key helper's command line may hold a key, so it travels in a private file."""
@@ -61,106 +62,85 @@ class SignIn:
 
 
 def empty_folder() -> str:
-    """Where the companion runs. It is always the same, because the client puts it in the cached prompt."""
+    """Where the companion runs. Always the same, as the client puts it in the cached prompt."""
     return home.private_dir(home.data_path("companion"))
 
 
 def scratch_folder() -> tempfile.TemporaryDirectory[str]:
-    return tempfile.TemporaryDirectory(
-        dir=home.private_dir(home.data_path("tmp")), ignore_cleanup_errors=True
-    )
+    parent = home.private_dir(home.data_path("tmp"))
+    return tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True)
 
 
 def plan(program: str, project: str) -> SignIn:
     """The sign-in as the settings describe it, without running anything."""
-    env = dict(os.environ)
-    carried: dict[str, Any] = {}
-    from_settings = False
-    root = scope.checkout_root(project)
-    for file in claude_settings.settings_files(scope.main_worktree(root), root, project):
-        chosen = {name: file.values[name] for name in _SETTINGS if file.values.get(name)}
-        exported = {name: str(value) for name, value in file.section("env").items()}
-        if file.scope == "project":
-            exported = {
-                name: value for name, value in exported.items() if _SIGN_IN_VARIABLE.match(name)
-            }
-            if (chosen or exported) and not claude_settings.is_trusted(project):
-                raise ModelError(
-                    f"{file.path} sets its own way to sign in ({', '.join([*chosen, *exported])}), and this folder "
-                    "is not yet trusted in Claude Code, so neither that nor your personal login is used. "
-                    "Ask from a Claude Code session here, or accept its trust dialog once."
-                )
-        carried |= chosen
-        from_settings |= bool(chosen) or any(map(_SIGN_IN_VARIABLE.match, exported))
-        env |= {
-            name: value for name, value in exported.items() if name != _TOKEN
-        }  # the client withholds that one
-    env = {name: value for name, value in env.items() if not _NOT_INHERITED.match(name)}
-    if claude_settings.is_declined(env.get("ANTHROPIC_API_KEY", "-")):
-        del env["ANTHROPIC_API_KEY"]
-    bypass = ",".join(
-        filter(None, [env.get("NO_PROXY") or env.get("no_proxy"), "localhost,127.0.0.1,::1"])
-    )
-    env |= {"NO_PROXY": bypass, "no_proxy": bypass} if "*" not in bypass.split(",") else {}
-    env |= {
-        home.COMPANION_FLAG: "1",
-        "DISABLE_AUTOUPDATER": "1",
-        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-    }
-    return SignIn(program, env, carried, _payer(env, carried), from_settings)
+    try:
+        described = account.describe(project)
+    except Problem as problem:
+        raise ModelError(str(problem)) from None
+
+    env = {name: value for name, value in described.env.items() if not _NOT_INHERITED.match(name)}
+    env[home.COMPANION_FLAG] = "1"
+    env["DISABLE_AUTOUPDATER"] = "1"
+    env["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
+
+    unproxied = env.get("NO_PROXY") or env.get("no_proxy") or ""
+    if "*" not in unproxied.split(","):
+        env["NO_PROXY"] = env["no_proxy"] = f"{unproxied},localhost,127.0.0.1,::1".lstrip(",")
+    return SignIn(program, env, described.settings, described.payer, described.from_settings)
 
 
 async def confirm(planned: SignIn, project: str) -> SignIn | None:
-    """The sign-in to use; None if Claude Code has none. Raises if it would differ from the session's."""
-    identity = repr((project, planned.program, planned.env, planned.settings))
-    checked_at, known = _checked.get(identity, (0.0, None))
-    if known and time.monotonic() - checked_at < _REMEMBER_S:
-        return known
-    trusted = claude_settings.is_trusted(project)
+    """The sign-in to use, or None if there is none. Raises if it is not the session's."""
+    fingerprint = _fingerprint(planned, project)
+    verdict = _recall(project, fingerprint) or await _compare(planned, project, fingerprint)
+
+    if verdict == _Verdict.API_LOGIN:
+        return replace(planned, payer="the API account that Claude Code is logged in to")
+    if verdict == _Verdict.AS_PLANNED:
+        return planned
+
+    token = await in_thread(keys.get, keys.OAUTH_TOKEN)
+    if not token:
+        return None
+    return replace(planned, env=planned.env | {account.TOKEN: token}, payer=account.SUBSCRIPTION)
+
+
+async def _compare(planned: SignIn, project: str, fingerprint: str) -> _Verdict:
     with scratch_folder() as scratch:
-        session, companion = await asyncio.gather(
-            _status(planned, project, ())
-            if trusted
-            else _status(planned, scratch, ("--setting-sources", "user")),
-            _status(
-                planned, empty_folder(), (*ISOLATED, "--settings", planned.write_settings(scratch))
-            ),
-        )
-    if companion.get("authMethod") == "none" and session.get("authMethod") in (
-        "none",
-        "oauth_token",
-    ):
-        token = await in_thread(keys.get, keys.OAUTH_TOKEN)
-        if not token:
-            return None
-        known = replace(planned, env=planned.env | {_TOKEN: token}, payer=SUBSCRIPTION)
-    elif any(session.get(name) != companion.get(name) for name in _COMPARED) or (
-        planned.from_settings and not session
-    ):
+        if claude_settings.is_trusted(project):
+            as_session = _status(planned, project, ())
+        else:
+            as_session = _status(planned, scratch, ("--setting-sources", "user"))
+        isolated = (*ISOLATED, "--settings", planned.write_settings(scratch))
+        as_companion = _status(planned, empty_folder(), isolated)
+        session, companion = await asyncio.gather(as_session, as_companion)
+
+    verdict = _judge(planned, session, companion)
+    # A login that is missing may come at any moment, and a client that cannot say may recover.
+    has_token = keys.was_saved(keys.OAUTH_TOKEN)
+    if session and companion and (verdict != _Verdict.SAVED_TOKEN or has_token):
+        _remember(project, fingerprint, verdict)
+    return verdict
+
+
+def _judge(planned: SignIn, session: dict[str, Any], companion: dict[str, Any]) -> _Verdict:
+    sessions_way = session.get("authMethod", "an unknown method")
+    companions_way = companion.get("authMethod", "an unknown method")
+    if companions_way == "none" and sessions_way in ("none", "oauth_token"):
+        return _Verdict.SAVED_TOKEN
+
+    differs = any(session.get(name) != companion.get(name) for name in _COMPARED)
+    if differs or (planned.from_settings and not session):
         raise ModelError(
-            f"Claude Code signs in here with {session.get('authMethod', 'an unknown method')}, but the companion would "
-            f"use {companion.get('authMethod', 'an unknown method')}, so no code was sent. "
-            "Give live-memory its own key with `live-memory key set`, or choose another provider."
+            f"Claude Code signs in here with {sessions_way}, but the companion would use "
+            f"{companions_way}, so no code was sent. Give live-memory its own key with "
+            "`live-memory key set`, or choose another provider."
         )
-    elif planned.payer == SUBSCRIPTION and companion.get("authMethod", "claude.ai") not in (
-        "claude.ai",
-        "oauth_token",
-    ):
-        known = replace(planned, payer="the API account that Claude Code is logged in to")
-    else:
-        known = planned
-    _checked[identity] = (time.monotonic(), known)
-    return known
 
-
-def _payer(env: dict[str, str], settings: dict[str, Any]) -> str:
-    for cloud in ("Bedrock", "Vertex", "Foundry"):
-        if env.get(f"CLAUDE_CODE_USE_{cloud.upper()}", "0").lower() not in ("", *home.OFF):
-            return f"Claude Code's {cloud} account"
-    for name in ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"):
-        if env.get(name):
-            return f"the account of Claude Code's {name}"
-    return "the account of Claude Code's key helper" if "apiKeyHelper" in settings else SUBSCRIPTION
+    is_subscriber = not companion or companions_way in ("claude.ai", "oauth_token")
+    if planned.payer == account.SUBSCRIPTION and not is_subscriber:
+        return _Verdict.API_LOGIN
+    return _Verdict.AS_PLANNED
 
 
 async def _status(sign_in: SignIn, folder: str, options: tuple[str, ...]) -> dict[str, Any]:
@@ -169,9 +149,52 @@ async def _status(sign_in: SignIn, folder: str, options: tuple[str, ...]) -> dic
     try:
         async with (
             asyncio.timeout(_STATUS_TIMEOUT_S),
-            spawn(command, folder, sign_in.env) as process,
+            spawn(command, folder, sign_in.env) as client,
         ):
-            status = json.loads((await process.communicate(b""))[0])
+            output, _ = await client.communicate(b"")
+        status = json.loads(output)
     except (OSError, ValueError):
         return {}
     return status if isinstance(status, dict) else {}
+
+
+def _fingerprint(planned: SignIn, project: str) -> str:
+    """A hash of all that decides the sign-in. Of the stored login, only its file's stamp."""
+    root = scope.checkout_root(project)
+    files = claude_settings.settings_files(scope.main_worktree(root), root, project)
+    config = claude_settings.config_dir()
+    grounds = [
+        [_stamp(planned.program), claude_settings.is_trusted(project), str(config)],
+        [_stamp(config / ".credentials.json"), _stamp(config / "remote-settings.json")],
+        [[str(file.path), file.values] for file in files],
+        account.variables(planned.env),
+        account.logged_in_as(),
+    ]
+    return hashlib.sha256(json.dumps(grounds, sort_keys=True).encode()).hexdigest()
+
+
+def _stamp(path: str | os.PathLike[str]) -> list[int]:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return []
+    return [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+
+
+def _verdict_file(project: str) -> str:
+    return home.data_path("sessions", home.folder_name(f"sign-in-{project}"))
+
+
+def _recall(project: str, fingerprint: str) -> _Verdict | None:
+    with contextlib.suppress(OSError, ValueError):
+        age_s = time.time() - os.path.getmtime(_verdict_file(project))
+        saved_for, verdict = home.read_text(_verdict_file(project)).split("\n")
+        if saved_for == fingerprint and 0 <= age_s < _REMEMBER_S:
+            return _Verdict(verdict)
+    return None
+
+
+def _remember(project: str, fingerprint: str, verdict: _Verdict) -> None:
+    with contextlib.suppress(OSError):
+        home.private_dir(home.data_path("sessions"))
+        home.write_private(_verdict_file(project), f"{fingerprint}\n{verdict}")

@@ -3,7 +3,7 @@
 import argparse
 import asyncio
 
-from live_memory.adapters import http_server, mcp_server
+from live_memory.adapters import http_server, sdk_server
 from live_memory.boot.home import Problem
 
 
@@ -27,4 +27,4 @@ def run(arguments: argparse.Namespace) -> None:
             "--allow goes with --http. On standard input, only the current project is served."
         )
     else:
-        asyncio.run(mcp_server.serve_stdio(leave_when_idle=False))
+        asyncio.run(sdk_server.serve_stdio())

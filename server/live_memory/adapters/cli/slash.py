@@ -2,14 +2,23 @@
 
 import shlex
 
+from live_memory.boot import commands
 from live_memory.boot.home import Problem
 from live_memory.core import settings
+
+# The command hook gives a command 100 seconds.
+LONGEST_ASK_S = 80
 
 _CONFIG_ACTIONS = ("show", "set", "unset", "preset")
 
 
 def words(name: str, typed: str) -> list[str]:
     """They are typed loosely: `all` for `--all`, `model X` for `set model X`, or a bare preset."""
+    if name == "ask":
+        return _ask_words(typed)
+    if name in ("notes", "forget"):  # plain words, in which a lone apostrophe is no mistake
+        return [name, *typed.split()]
+
     try:
         given = shlex.split(typed)
     except ValueError as error:
@@ -17,6 +26,14 @@ def words(name: str, typed: str) -> list[str]:
     if name == "config":
         return [name, *_config_words(given, typed)]
     return [name, *map(_as_flag, given)]
+
+
+def _ask_words(question: str) -> list[str]:
+    if not question.strip():
+        raise Problem(commands.NO_QUESTION)
+
+    timeout_s = min(settings.load().default_timeout_s, LONGEST_ASK_S)
+    return ["ask", "--timeout", str(timeout_s), "--", question]
 
 
 def _as_flag(word: str) -> str:

@@ -1,8 +1,12 @@
-"""The session's own server process: started by the first call, and started again after it idles or crashes."""
+"""A process of the session's own: started by a call, and started again after it idles or crashes.
+
+It reads MCP tool calls and writes their results, one a line, with no handshake.
+"""
 
 from __future__ import annotations
 
 import contextlib
+import queue
 import subprocess
 import threading
 import time
@@ -10,22 +14,23 @@ import time
 from live_memory.boot import home, processes, tool
 from live_memory.boot.home import Problem
 from live_memory.boot.launcher import environment, wire
-from live_memory.boot.launcher.wire import Message
+from live_memory.boot.launcher.wire import Message, Receiver
 
 # More crashes than this within the period mean that restarting does not help.
 MAX_CRASHES = 5
 CRASH_PERIOD_S = 600
-# The server keeps its own deadlines. One that has missed a deadline by this much is stuck, and counts as crashed.
+# The server keeps its own deadlines. One that misses a deadline by this much counts as crashed.
 STUCK_S = 20
 
 
 class Embedded:
-    def __init__(self) -> None:
+    def __init__(self, module: str, receive: Receiver) -> None:
+        """`receive` gets the result of each call that was not cancelled, and all notifications."""
+        self._module = module
+        self._receive = receive
         self._lock = threading.RLock()
-        self._server: subprocess.Popen[bytes] | None = None
-        self._ready = False
+        self._child: _Child | None = None
         self._open: dict[object, Message] = {}  # calls without a reply yet, by id
-        self._sent: set[object] = set()
         self._crashes: list[float] = []
         self._last_error = ""
 
@@ -34,114 +39,136 @@ class Embedded:
             self._open[call["id"]] = call
         threading.Thread(target=self._deliver, args=(call,), daemon=True).start()
 
-    def cancel(self, notice: Message, identifier: object) -> None:
+    def cancel(self, identifier: object) -> None:
         with self._lock:
-            if isinstance(identifier, (int, str)) and self._close(identifier) and self._ready:
-                self._write(notice)
+            if self._open.pop(identifier, None):
+                self.notify(wire.notification(wire.CANCELLED, {"requestId": identifier}))
+
+    def notify(self, message: Message) -> None:
+        if child := self._child:
+            child.write(message)
 
     def stop(self) -> None:
-        if server := self._server:
-            server.terminate()
+        if child := self._child:
+            child.process.terminate()
 
     def _deliver(self, call: Message) -> None:
+        wait_s = _timeout(call)
         try:
-            wait_s = _timeout(call)
-            python = None if self._server else environment.ensure(wait_s)
-            with self._lock:
-                if not self._server:
-                    self._start(python or environment.ensure(0))
-                self._flush()
-                server = self._server
-        except (Problem, OSError) as error:
-            if self._close(call["id"]):
-                wire.fail(
-                    call,
-                    str(error)
-                    if isinstance(error, Problem)
-                    else f"live-memory cannot start: {error}",
-                )
-            return
-        time.sleep(wait_s + STUCK_S)
-        if server and server is self._server and self._open.get(call["id"]) is call:
-            server.kill()
+            child = self._hand_over(call, wait_s)
+        except Problem as problem:
+            self._fail(call, str(problem))
+        except OSError as error:
+            self._fail(call, f"live-memory cannot start: {error}")
+        else:
+            time.sleep(wait_s + STUCK_S)
+            if self._open.get(call["id"]) is call:
+                child.process.kill()
 
-    def _start(self, python: str) -> None:
-        self._crashes = [at for at in self._crashes if at > time.monotonic() - CRASH_PERIOD_S]
+    def _hand_over(self, call: Message, wait_s: float) -> _Child:
+        if not self._child:
+            environment.ensure(wait_s)  # outside the lock, as an install takes a while
+
+        with self._lock:
+            if not self._child:
+                self._child = self._start()
+            if call["id"] in self._open:
+                self._child.calls[call["id"]] = call
+                self._child.write(call)
+            return self._child
+
+    def _start(self) -> _Child:
+        recently = time.monotonic() - CRASH_PERIOD_S
+        self._crashes = [at for at in self._crashes if at > recently]
         if len(self._crashes) >= MAX_CRASHES:
             raise Problem(
                 f"live-memory's server crashed {MAX_CRASHES} times and is not restarted for now. "
                 f"Run /live-memory-doctor, then restart the session. {self._last_error}"
             )
-        pipe = subprocess.PIPE
-        command = processes.command(python, "adapters.mcp_server")
-        # Its own session, so that Ctrl-C in the terminal does not count as a crash.
-        server = subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
-        )
-        self._server, self._last_error = server, ""
-        self._write(wire.INITIALIZE)
-        errors = threading.Thread(target=self._keep_last_error, args=(server,), daemon=True)
-        errors.start()
-        threading.Thread(target=self._pump, args=(server, errors), daemon=True).start()
 
-    def _flush(self) -> None:
-        for identifier, call in self._open.items():
-            if self._ready and identifier not in self._sent:
-                self._sent.add(identifier)
-                self._write(call)
+        child = _Child(processes.command(environment.ensure(0), self._module))
+        threading.Thread(target=self._pump, args=(child,), daemon=True).start()
+        return child
 
-    def _write(self, message: object) -> None:
-        with contextlib.suppress(OSError):  # the pump notices a dead server
-            assert self._server and self._server.stdin
-            self._server.stdin.write(wire.encode(message))
-            self._server.stdin.flush()
-
-    def _close(self, identifier: object) -> Message | None:
-        with self._lock:
-            self._sent.discard(identifier)
-            return self._open.pop(identifier, None)
-
-    def _pump(self, server: subprocess.Popen[bytes], errors: threading.Thread) -> None:
-        for line in server.stdout or ():
+    def _pump(self, child: _Child) -> None:
+        for line in child.process.stdout or ():
             message = wire.decode(line) or {}
             if "method" in message:
-                wire.send(message)
-            elif not self._ready and message.get("id") == wire.INITIALIZE["id"]:
-                with self._lock:
-                    self._ready = True
-                    self._write(wire.INITIALIZED)
-                    self._flush()
-            elif self._close(message.get("id")):
-                wire.send(message)
-        status = server.wait()
-        errors.join(1)
+                self._receive(message)
+            elif child.calls.pop(message.get("id"), None):
+                self._end(message)
+
+        status = child.wait()
+        self._receive(wire.notification(wire.IDLE, {}))
         with self._lock:
-            calls, self._open, self._sent = list(self._open.values()), {}, set()
-            self._server, self._ready = None, False
+            self._child = None
+            self._last_error = child.last_error
             if status != tool.IDLE_EXIT:
                 self._crashes.append(time.monotonic())
-        for call in calls:
+            unanswered = [call for call in child.calls.values() if call["id"] in self._open]
+
+        for call in unanswered:
             if status == tool.IDLE_EXIT:  # it left just as this call arrived
-                self.call(call)
+                threading.Thread(target=self._deliver, args=(call,), daemon=True).start()
             else:
-                wire.fail(
+                self._fail(
                     call,
-                    f"live-memory's server stopped (status {status}). Ask again to restart it; the log is "
-                    f"{home.data_path('live-memory.log')}. {self._last_error}",
+                    f"live-memory's server stopped (status {status}). Ask again to restart it; "
+                    f"the log is {home.data_path('live-memory.log')}. {child.last_error}",
                 )
 
-    def _keep_last_error(self, server: subprocess.Popen[bytes]) -> None:
-        for line in server.stderr or ():
-            self._last_error = line.decode(errors="replace").strip()[:300] or self._last_error
+    def _fail(self, call: Message, text: str) -> None:
+        self._end(wire.response(call, wire.failure(text, "start")))
+
+    def _end(self, response: Message) -> None:
+        if self._open.pop(response["id"], None):
+            self._receive(response)
+
+
+class _Child:
+    """Writing to it never blocks, even if it is stuck."""
+
+    def __init__(self, command: list[str]) -> None:
+        pipe = subprocess.PIPE
+        # Its own session, so that Ctrl-C in the terminal does not count as a crash.
+        self.process = subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+        )
+        self.calls: dict[object, Message] = {}  # those that it was given and has not answered
+        self.last_error = ""
+
+        self._outbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        threading.Thread(target=self._write_all, daemon=True).start()
+        self._errors = threading.Thread(target=self._read_errors, daemon=True)
+        self._errors.start()
+
+    def write(self, message: Message) -> None:
+        self._outbox.put(wire.encode(message))
+
+    def wait(self) -> int:
+        status = self.process.wait()
+        self._outbox.put(b"")
+        self._errors.join(1)
+        return status
+
+    def _write_all(self) -> None:
+        assert self.process.stdin
+        with contextlib.suppress(OSError), self.process.stdin as pipe:  # the pump sees it die
+            while line := self._outbox.get():
+                pipe.write(line)
+                pipe.flush()
+
+    def _read_errors(self) -> None:
+        for line in self.process.stderr or ():
+            if text := line.decode(errors="replace").strip():
+                self.last_error = text[:300]
 
 
 def _timeout(call: Message) -> float:
     """A value that is not valid is the server's to refuse."""
-    for value in (
-        call["params"]["arguments"].get("timeout"),
-        home.raw_setting("default_timeout_s"),
-    ):
-        with contextlib.suppress(ValueError):
-            if float(str(value)) > 0:
-                return min(float(str(value)), tool.MAX_TIMEOUT_S)
+    with contextlib.suppress(ValueError, Problem):
+        given = call["params"]["arguments"].get("timeout")
+        seconds = float(str(given or home.raw_setting("default_timeout_s")))
+        if seconds > 0:
+            return min(seconds, tool.MAX_TIMEOUT_S)
     return tool.DEFAULT_TIMEOUT_S

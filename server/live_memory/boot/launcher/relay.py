@@ -1,4 +1,4 @@
-"""A session's MCP endpoint. It answers the handshake itself, and passes only tool calls to the real server."""
+"""A session's MCP endpoint. It answers the handshake itself, and passes on only the tool calls."""
 
 from __future__ import annotations
 
@@ -10,11 +10,11 @@ import threading
 import time
 from typing import NoReturn
 
-from live_memory.boot import home, processes, scope, tool
+from live_memory.boot import home, processes, reach, scope, screen, tool
 from live_memory.boot.home import Problem
-from live_memory.boot.launcher import environment, wire
-from live_memory.boot.launcher.embedded import Embedded
-from live_memory.boot.launcher.remote import Remote
+from live_memory.boot.launcher import bridge, environment, wire
+from live_memory.boot.launcher.calls import Calls
+from live_memory.boot.launcher.roots import Roots
 from live_memory.boot.launcher.wire import Message
 
 # Claude Code is busiest while it starts, and a short `claude -p` that never asks needs no index.
@@ -25,80 +25,108 @@ class Relay:
     def __init__(self) -> None:
         self._project = scope.project_dir()
         self._is_companion = bool(os.environ.get(home.COMPANION_FLAG))
-        self.embedded = Embedded()
-        self._remote = Remote(self._project)
+        self._offers_bridge = False
+        self._roots = Roots(self._project)
+        self.calls = Calls(self._project)
 
     def handle(self, message: Message) -> None:
-        method, params = message.get("method"), message.get("params")
-        params = params if isinstance(params, dict) else {}
-        if method == "notifications/cancelled":
-            self.embedded.cancel(message, params.get("requestId"))
-            self._remote.cancel(message, params.get("requestId"))
+        if not self._is_companion:
+            self._roots.watch(message)
+
+        method = message.get("method")
+        params = message.get("params")
+        if not isinstance(params, dict):
+            params = {}
+
+        if method == wire.CANCELLED:
+            if isinstance(params.get("requestId"), (int, str)):
+                self.calls.cancel(params["requestId"])
         elif "id" not in message or method is None:
             return
         elif method == "initialize":
-            asked = params.get("protocolVersion")
-            version = asked if asked in wire.VERSIONS else wire.VERSIONS[0]
-            wire.reply(
-                message,
-                {
-                    "protocolVersion": version,
-                    "capabilities": {"tools": {}},
-                    "serverInfo": wire.IDENTITY,
-                },
-            )
+            wire.send(wire.response(message, self._greet(params)))
             threading.Thread(target=self._prepare, daemon=True).start()
         elif method == "ping":
-            wire.reply(message, {})
+            wire.send(wire.response(message, {}))
         elif method == "tools/list":
-            wire.reply(message, {"tools": [] if self._is_companion else [tool.DEFINITION]})
-        elif method != "tools/call" or self._is_companion:
-            wire.refuse(message["id"], -32601, "Method not found")
-        elif not all(isinstance(params.get(part) or {}, dict) for part in ("arguments", "_meta")):
-            wire.refuse(message["id"], -32602, "The arguments must be an object")
+            wire.send(wire.response(message, {"tools": self._tools()}))
+        elif method == "tools/call" and not self._is_companion:
+            self._call(message, params)
         else:
-            meta = {**(params.get("_meta") or {}), tool.RECEIVED_AT: time.time()}
-            self._call(
-                {
-                    **message,
-                    "params": {**params, "arguments": params.get("arguments") or {}, "_meta": meta},
-                }
-            )
+            wire.send(wire.refusal(message["id"], -32601, "Method not found"))
 
-    def _call(self, call: Message) -> None:
-        try:
-            (self._remote if home.raw_setting("server_url") else self.embedded).call(call)
-        except Problem as problem:
-            wire.fail(call, str(problem))
+    def _greet(self, params: Message) -> Message:
+        self._offers_bridge = bridge.can_hide_from(params.get("clientInfo"))
+
+        version = params.get("protocolVersion")
+        if version not in wire.VERSIONS:
+            version = wire.VERSIONS[0]
+        capabilities: Message = {"tools": {}}
+        return {
+            "protocolVersion": version,
+            "capabilities": capabilities,
+            "serverInfo": wire.IDENTITY,
+        }
+
+    def _tools(self) -> list[Message]:
+        if self._is_companion:
+            return []
+        if self._offers_bridge:
+            return [tool.DEFINITION, bridge.DEFINITION]
+        return [tool.DEFINITION]
+
+    def _call(self, message: Message, params: Message) -> None:
+        arguments = params.get("arguments") or {}
+        meta = params.get("_meta") or {}
+        if not isinstance(arguments, dict) or not isinstance(meta, dict):
+            wire.send(wire.refusal(message["id"], -32602, "The arguments must be an object"))
+            return
+
+        meta[reach.ADDED] = self._roots.added
+        call = {**message, "params": {**params, "arguments": arguments, "_meta": meta}}
+        if self._offers_bridge and params.get("name") == bridge.NAME:
+            self.calls.exchange(call)
+        else:
+            self.calls.ask(call)
 
     def _prepare(self) -> None:
-        """Install and index in the background. Whatever fails here is reported by the first call."""
+        """Install and index in the background. The first call reports whatever fails here."""
+        if self._is_companion:
+            return
+
         with contextlib.suppress(Problem, OSError):
-            if self._is_companion or home.raw_setting("server_url"):
-                return
-            root = scope.checkout_root(self._project)
-            index = () if scope.is_too_wide(root) else ("adapters.indexer", root, self._project)
-            if not (python := environment.installed_python()):
-                environment.start_install(*index).wait()
-            elif index:
-                time.sleep(PREPARE_AFTER_S)
-                processes.detach(processes.command(python, *index)).wait()
+            screen.sweep()
+        with contextlib.suppress(Problem, OSError):
+            if not home.raw_setting("server_url"):
+                self._install_and_index()
+
+    def _install_and_index(self) -> None:
+        root = scope.checkout_root(self._project)
+        indexer = ["adapters.indexer", root, self._project]
+        if scope.is_too_wide(root):
+            indexer = []
+
+        python = environment.installed_python()
+        if not python:
+            environment.start_install(*indexer).wait()
+        elif indexer:
+            time.sleep(PREPARE_AFTER_S)
+            processes.detach(processes.command(python, *indexer)).wait()
 
 
 def serve() -> NoReturn:
     relay = Relay()
 
     def leave(*_: object) -> NoReturn:
-        relay.embedded.stop()
+        relay.calls.stop()
         os._exit(0)
 
     signal.signal(signal.SIGINT, leave)
     signal.signal(signal.SIGTERM, leave)
     for line in sys.stdin.buffer:
-        if (message := wire.decode(line)) is not None and isinstance(
-            message.get("id", 0), (int, str)
-        ):
+        message = wire.decode(line)
+        if message is not None and isinstance(message.get("id", 0), (int, str)):
             relay.handle(message)
         elif line.strip():
-            wire.refuse(None, -32700, "Not a JSON-RPC message")
+            wire.send(wire.refusal(None, -32700, "Not a JSON-RPC message"))
     leave()

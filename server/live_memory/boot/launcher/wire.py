@@ -1,4 +1,4 @@
-"""The few JSON-RPC messages that the launcher writes itself."""
+"""The JSON-RPC messages that the launcher writes itself, to the client and to the server."""
 
 from __future__ import annotations
 
@@ -6,30 +6,33 @@ import contextlib
 import json
 import sys
 import threading
+from collections.abc import Callable
 from typing import Any
 
 from live_memory import __version__
+from live_memory.boot import tool
 
 Message = dict[str, Any]
+Receiver = Callable[[Message], None]
 
 VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
 IDENTITY = {"name": "live-memory", "version": __version__}
-# The launcher's own handshake with the real server. The server offers nothing that depends on the client.
-INITIALIZE = {
-    "jsonrpc": "2.0",
-    "id": "launcher",
-    "method": "initialize",
-    "params": {"protocolVersion": VERSIONS[0], "capabilities": {}, "clientInfo": IDENTITY},
-}
-INITIALIZED = {"jsonrpc": "2.0", "method": "notifications/initialized"}
+CANCELLED = "notifications/cancelled"
+
+# Notifications between the launcher and a process that it started. The client never sees them.
+COMPLETE = "live-memory/complete"  # up: {id, request, patience_s}, for the mod to send
+ABANDON = "live-memory/abandon"  # up: {id}, whose result nobody waits for any more
+IDLE = "live-memory/idle"  # up: no request will come before the next call
+COMPLETED = "live-memory/completed"  # down: {id, result}
+# The `reason` of a result that the launcher gives in place of a mod that has stopped answering.
+SILENT = "silent"
 
 _writing = threading.Lock()
 
 
 def encode(message: object) -> bytes:
-    return (
-        json.dumps(message, ensure_ascii=False).encode(errors="replace") + b"\n"
-    )  # half an emoji is not UTF-8
+    # Half an emoji is not UTF-8.
+    return json.dumps(message, ensure_ascii=False).encode(errors="replace") + b"\n"
 
 
 def decode(line: bytes) -> Message | None:
@@ -47,14 +50,25 @@ def send(message: Message) -> None:
         sys.stdout.buffer.flush()
 
 
-def reply(request: Message, result: object) -> None:
-    send({"jsonrpc": "2.0", "id": request["id"], "result": result})
+def notification(method: str, params: Message) -> Message:
+    return {"jsonrpc": "2.0", "method": method, "params": params}
 
 
-def refuse(identifier: object, code: int, text: str) -> None:
-    send({"jsonrpc": "2.0", "id": identifier, "error": {"code": code, "message": text}})
+def response(request: Message, result: object) -> Message:
+    return {"jsonrpc": "2.0", "id": request["id"], "result": result}
 
 
-def fail(call: Message, text: str) -> None:
-    """End a tool call with an error that the agent can read."""
-    reply(call, {"content": [{"type": "text", "text": text}], "isError": True})
+def refusal(identifier: object, code: int, text: str) -> Message:
+    return {"jsonrpc": "2.0", "id": identifier, "error": {"code": code, "message": text}}
+
+
+def text_result(text: str, is_error: bool = False) -> Message:
+    return {"content": [{"type": "text", "text": text}], "isError": is_error}
+
+
+def failure(text: str, fault: str = "") -> Message:
+    """A tool's error that the agent can read. With a kind of fault, the user is told too."""
+    result = text_result(text, is_error=True)
+    if fault:
+        result["_meta"] = {tool.FAULT: {"kind": fault, "text": text}}
+    return result

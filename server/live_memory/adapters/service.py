@@ -1,0 +1,164 @@
+"""One call of the tool, whichever way it came: a result for the agent, a line for the user."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Mapping
+
+from live_memory.answer.keep_warm import Clock
+from live_memory.answer.reply import Answer
+from live_memory.boot import home, reach, scope, tool
+from live_memory.boot.home import Problem
+from live_memory.boot.launcher import wire
+from live_memory.boot.launcher.wire import Message
+from live_memory.core import settings
+from live_memory.core.logs import log
+from live_memory.models.prices import dollars
+from live_memory.workspace import Workspace
+
+Progress = Callable[[str], Awaitable[None]]
+# From a call's `cwd`, its question and its `_meta`, to the checkout to serve.
+Locate = Callable[[str | None, str, Mapping[str, object]], reach.Scope]
+
+HEARTBEAT_S = 5
+
+
+class BadCall(Problem):
+    """The caller's own mistake, which is not for the user to mend."""
+
+
+def own_project(cwd: str | None, question: str, meta: Mapping[str, object]) -> reach.Scope:
+    """Serve the project in which this process was started, with its worktrees and added folders."""
+    project = scope.project_dir()
+    scope.require_project(project)
+    try:
+        return reach.locate(cwd, project, added_folders(meta), question)
+    except Problem as problem:
+        raise BadCall(str(problem)) from None
+
+
+def added_folders(meta: Mapping[str, object]) -> list[str]:
+    added = meta.get(reach.ADDED)
+    if not isinstance(added, list):
+        return []
+    return [folder for folder in added if isinstance(folder, str)]
+
+
+class Service:
+    def __init__(self, locate: Locate) -> None:
+        self._locate = locate
+        self._workspaces: dict[tuple[str, str], Workspace] = {}
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether work that follows an answer is still going on."""
+        return any(workspace.background for workspace in self._workspaces.values())
+
+    async def settle(self) -> None:
+        for workspace in list(self._workspaces.values()):
+            await workspace.settle()
+
+    async def call(
+        self,
+        name: str,
+        arguments: Mapping[str, object],
+        meta: Mapping[str, object],
+        progress: Progress,
+    ) -> Message:
+        """The MCP result. Every failure is one too."""
+        workspace = None
+        try:
+            place = self._place(name, arguments, meta)
+            workspace = self._workspace(place)
+            result = _result(await _ask(workspace, place, arguments, meta, progress))
+        except BadCall as problem:
+            result = wire.failure(settings.redact(str(problem)))
+        except Problem as problem:
+            result = wire.failure(settings.redact(str(problem)), "checkout")
+        except Exception as error:
+            log.exception("A question failed")
+            log_path = home.data_path("live-memory.log")
+            text = f"live-memory failed ({type(error).__name__}). The log is {log_path}."
+            result = wire.failure(text, "error")
+
+        if workspace:
+            await workspace.count_traffic(
+                arguments, result["content"][0]["text"], result["isError"]
+            )
+        return result
+
+    def _place(
+        self, name: str, arguments: Mapping[str, object], meta: Mapping[str, object]
+    ) -> reach.Scope:
+        if name != tool.NAME:
+            raise BadCall(f"There is no tool {name[:50]!r}. The only one is {tool.NAME}.")
+
+        cwd = arguments.get("cwd")
+        if not isinstance(cwd, str | None):
+            raise BadCall("cwd must be an absolute path, given as text.")
+
+        question = str(arguments.get("question"))
+        return self._locate(cwd, question[: tool.MAX_QUESTION_CHARS], meta)
+
+    def _workspace(self, place: reach.Scope) -> Workspace:
+        key = (place.root, place.project)
+        if key not in self._workspaces:
+            self._workspaces[key] = Workspace(place.root, place.project, Clock())
+        return self._workspaces[key]
+
+
+async def _ask(
+    workspace: Workspace,
+    place: reach.Scope,
+    arguments: Mapping[str, object],
+    meta: Mapping[str, object],
+    report: Progress,
+) -> Answer:
+    doing = "Starting"
+
+    async def progress(text: str) -> None:
+        nonlocal doing
+        doing = text
+        await report(text)
+
+    async def heartbeat() -> None:
+        while True:
+            await asyncio.sleep(HEARTBEAT_S)
+            await report(doing)
+
+    waited_s = 0.0
+    received_at = meta.get(tool.RECEIVED_AT)
+    if isinstance(received_at, float):
+        waited_s = max(0.0, time.time() - received_at)
+
+    beating = asyncio.create_task(heartbeat())
+    try:
+        return await workspace.ask(arguments, progress, waited_s)
+    finally:
+        beating.cancel()
+
+
+def _result(answer: Answer) -> Message:
+    for_user: dict[str, object] = {}
+    if settings.load().activity_line:
+        for_user[tool.ACTIVITY] = activity_line(answer)
+    return {**wire.text_result(answer.text), "_meta": for_user}
+
+
+def activity_line(answer: Answer) -> str:
+    cited = len(answer.citations)
+    if answer.status == "evidence":
+        outcome = "no model answered, excerpts only"
+    elif answer.status == "partial":
+        outcome = "cut short"
+    elif cited == 1:
+        outcome = "1 place cited"
+    else:
+        outcome = f"{cited} places cited"
+
+    if answer.cost_usd:
+        cost = dollars(answer.cost_usd)
+    elif answer.model and answer.cost_usd is None:
+        cost = "cost unknown"
+    else:
+        cost = "no cost"
+    return f"{outcome} · {answer.seconds:.1f} s · {cost}"

@@ -1,0 +1,157 @@
+"""Sends each ask and slash command to the process that serves it, and shows the outcome."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+import time
+
+from live_memory.boot import commands, home, screen, tool
+from live_memory.boot.home import Problem
+from live_memory.boot.launcher import bridge, wire
+from live_memory.boot.launcher.embedded import Embedded
+from live_memory.boot.launcher.remote import Remote
+from live_memory.boot.launcher.wire import Message, Receiver
+
+
+class Calls:
+    def __init__(self, project: str) -> None:
+        self._bridge = bridge.Bridge()
+        self._server = self._process("adapters.mcp_server")
+        self._remote = Remote(project, self._pass_on)
+        self._commands: dict[object, Embedded] = {}  # a process for each that is running
+        self._finishers: dict[object, Receiver] = {}  # what to do with each call's response
+        self._told: set[tuple[str, str]] = set()  # in case the data folder cannot be written
+
+    def ask(self, call: Message) -> None:
+        """The agent's call."""
+        key = str(call["params"]["_meta"].get("claudecode/toolUseId", ""))
+        hooked_session = screen.take_session(key)
+        self._annotate(call, key, hooked_session)
+        session = call["params"]["_meta"][tool.SESSION]
+
+        def finish(response: Message) -> None:
+            lines = self._lines(response, session)
+            if lines and not self._bridge.show(key, lines) and hooked_session:
+                screen.leave_lines(key, lines)
+            wire.send(response)
+
+        self._finishers[call["id"]] = finish
+        self._send_ask(call)
+
+    def exchange(self, call: Message) -> None:
+        """The mod's call."""
+        given = call["params"]["arguments"]
+        action = given.get("action")
+        key = str(given.get("key"))
+
+        if action == "poll":
+            self._bridge.poll(call)
+        elif action == "open":
+            self._bridge.open(key, given)
+            bridge.answer(call, {})
+        elif action == "close":
+            bridge.answer(call, {"lines": self._bridge.close(key)})
+        elif action == "reply":
+            self._bridge.reply(str(given.get("id")), given.get("result"))
+            bridge.answer(call, {})
+        elif action == "command" and (name := commands.named(given.get("name"))):
+            self._command(call, name, key)
+        else:
+            wire.send(wire.refusal(call["id"], -32602, "There is no such action"))
+
+    def cancel(self, identifier: object) -> None:
+        self._finishers.pop(identifier, None)
+        self._bridge.cancel(identifier)
+        self._server.cancel(identifier)
+        self._remote.cancel(identifier)
+        if command := self._commands.pop(identifier, None):
+            command.cancel(identifier)
+
+    def stop(self) -> None:
+        for process in (self._server, *self._commands.values()):
+            process.stop()
+
+    def _command(self, call: Message, name: str, key: str) -> None:
+        given = call["params"]["arguments"]
+        typed = str(given.get("typed", ""))
+        self._annotate(call, key, "")
+        self._finishers[call["id"]] = functools.partial(self._show, bool(given.get("surfaces")))
+
+        if name != "ask":
+            arguments = {"name": name, "typed": typed, "cwd": given.get("cwd")}
+            call["params"]["arguments"] = arguments
+            process = self._process("adapters.slash_command")
+            self._commands[call["id"]] = process
+            process.call(call)
+        elif typed.strip():
+            call["params"]["name"] = tool.NAME
+            call["params"]["arguments"] = {"question": typed, "cwd": given.get("cwd")}
+            self._send_ask(call)
+        else:
+            self._pass_on(wire.response(call, wire.failure(commands.NO_QUESTION)))
+
+    def _show(self, is_drawn: bool, response: Message) -> None:
+        """Answer a slash command. A screen draws its text as Markdown, so there it is fenced."""
+        self._commands.pop(response["id"], None)
+        if "result" not in response:
+            wire.send(response)
+            return
+
+        text = commands.with_terminal_hint(response["result"]["content"][0]["text"])
+        if is_drawn:
+            longest = max(re.findall("`+", text), key=len, default="")
+            fence = f"```{longest}"
+            text = f"\n{fence}text\n{text}\n{fence}"
+        bridge.answer(response, {"text": text})
+
+    def _annotate(self, call: Message, key: str, session: str) -> None:
+        meta = call["params"]["_meta"]
+        meta[tool.RECEIVED_AT] = time.time()
+        meta[tool.MOD] = self._bridge.said(key)
+        if meta[tool.MOD]:
+            session = session or str(meta[tool.MOD].get("session", ""))
+        meta[tool.SESSION] = session or os.environ.get("CLAUDE_CODE_SESSION_ID", "")
+
+    def _send_ask(self, call: Message) -> None:
+        try:
+            if home.raw_setting("server_url"):
+                self._remote.call(call)
+                return
+        except Problem as problem:
+            self._pass_on(wire.response(call, wire.failure(str(problem), "start")))
+            return
+
+        self._server.call(call)
+
+    def _process(self, module: str) -> Embedded:
+        def receive(message: Message) -> None:
+            if message.get("method") in (wire.COMPLETE, wire.ABANDON, wire.IDLE):
+                self._bridge.hear(process.notify, message)
+            else:
+                self._pass_on(message)
+
+        process = Embedded(module, receive)
+        return process
+
+    def _pass_on(self, message: Message) -> None:
+        if "method" in message:
+            wire.send(message)
+        elif finish := self._finishers.pop(message["id"], None):
+            finish(message)
+
+    def _lines(self, response: Message, session: str) -> list[str]:
+        """Take out of a response what is meant for the user alone."""
+        meta = response.get("result", {}).pop("_meta", {})
+        lines = []
+        if activity := meta.get(tool.ACTIVITY):
+            lines.append(activity)
+
+        fault = meta.get(tool.FAULT)
+        if fault and (session, fault["kind"]) not in self._told:
+            self._told.add((session, fault["kind"]))
+            if not session or screen.is_news(session, fault["kind"]):
+                notice = commands.with_terminal_hint(fault["text"])
+                lines.append(" ".join(notice.split()))
+        return lines
