@@ -18,7 +18,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from live_memory import __version__
 from live_memory.adapters import sdk_server
-from live_memory.adapters.service import BadCall, Locate, added_folders
+from live_memory.adapters.service import Locate, added_folders
+from live_memory.answer.question import BadQuestion
 from live_memory.boot import home, processes, reach, scope, tool
 from live_memory.boot.home import Problem
 from live_memory.core import settings
@@ -96,7 +97,7 @@ def _listen(port: int) -> socket.socket:
 def _locator(folders: Sequence[str]) -> Locate:
     def locate(cwd: str | None, question: str, meta: Mapping[str, object]) -> reach.Scope:
         if not cwd:
-            raise BadCall(
+            raise BadQuestion(
                 "This server answers for many checkouts, so cwd is required. Give an absolute path."
             )
 

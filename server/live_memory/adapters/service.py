@@ -2,9 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
 
-from live_memory.answer.keep_warm import Clock
+from live_memory.answer.question import BadQuestion, Caller, Progress
 from live_memory.answer.reply import Answer
 from live_memory.boot import home, reach, scope, tool
 from live_memory.boot.home import Problem
@@ -12,18 +12,14 @@ from live_memory.boot.launcher import wire
 from live_memory.boot.launcher.wire import Message
 from live_memory.core import settings
 from live_memory.core.logs import log
+from live_memory.models.keep_warm import Clock
 from live_memory.models.prices import dollars
 from live_memory.workspace import Workspace
 
-Progress = Callable[[str], Awaitable[None]]
 # From a call's `cwd`, its question and its `_meta`, to the checkout to serve.
 Locate = Callable[[str | None, str, Mapping[str, object]], reach.Scope]
 
 HEARTBEAT_S = 5
-
-
-class BadCall(Problem):
-    """The caller's own mistake, which is not for the user to mend."""
 
 
 def own_project(cwd: str | None, question: str, meta: Mapping[str, object]) -> reach.Scope:
@@ -33,7 +29,7 @@ def own_project(cwd: str | None, question: str, meta: Mapping[str, object]) -> r
     try:
         return reach.locate(cwd, project, added_folders(meta), question)
     except Problem as problem:
-        raise BadCall(str(problem)) from None
+        raise BadQuestion(str(problem)) from None
 
 
 def added_folders(meta: Mapping[str, object]) -> list[str]:
@@ -65,36 +61,28 @@ class Service:
         progress: Progress,
     ) -> Message:
         """The MCP result. Every failure is one too."""
-        workspace = None
         try:
             place = self._place(name, arguments, meta)
-            workspace = self._workspace(place)
-            result = _result(await _ask(workspace, place, arguments, meta, progress))
-        except BadCall as problem:
-            result = wire.failure(settings.redact(str(problem)))
+            return _result(await _ask(self._workspace(place), place, arguments, meta, progress))
+        except BadQuestion as problem:
+            return wire.failure(settings.redact(str(problem)))
         except Problem as problem:
-            result = wire.failure(settings.redact(str(problem)), "checkout")
+            return wire.failure(settings.redact(str(problem)), "checkout")
         except Exception as error:
             log.exception("A question failed")
             log_path = home.data_path("live-memory.log")
             text = f"live-memory failed ({type(error).__name__}). The log is {log_path}."
-            result = wire.failure(text, "error")
-
-        if workspace:
-            await workspace.count_traffic(
-                arguments, result["content"][0]["text"], result["isError"]
-            )
-        return result
+            return wire.failure(text, "error")
 
     def _place(
         self, name: str, arguments: Mapping[str, object], meta: Mapping[str, object]
     ) -> reach.Scope:
         if name != tool.NAME:
-            raise BadCall(f"There is no tool {name[:50]!r}. The only one is {tool.NAME}.")
+            raise BadQuestion(f"There is no tool {name[:50]!r}. The only one is {tool.NAME}.")
 
         cwd = arguments.get("cwd")
         if not isinstance(cwd, str | None):
-            raise BadCall("cwd must be an absolute path, given as text.")
+            raise BadQuestion("cwd must be an absolute path, given as text.")
 
         question = str(arguments.get("question"))
         return self._locate(cwd, question[: tool.MAX_QUESTION_CHARS], meta)
@@ -130,9 +118,10 @@ async def _ask(
     if isinstance(received_at, float):
         waited_s = max(0.0, time.time() - received_at)
 
+    caller = Caller(progress, waited_s, str(meta.get(tool.SESSION) or ""))
     beating = asyncio.create_task(heartbeat())
     try:
-        return await workspace.ask(arguments, progress, waited_s)
+        return await workspace.ask(arguments, caller, place)
     finally:
         beating.cancel()
 
@@ -141,6 +130,9 @@ def _result(answer: Answer) -> Message:
     for_user: dict[str, object] = {}
     if settings.load().activity_line:
         for_user[tool.ACTIVITY] = activity_line(answer)
+    if answer.fault:
+        kind = "checkout" if answer.status == "answered" else "model"
+        for_user[tool.FAULT] = {"kind": kind, "text": answer.fault}
     return {**wire.text_result(answer.text), "_meta": for_user}
 
 
@@ -157,6 +149,8 @@ def activity_line(answer: Answer) -> str:
 
     if answer.cost_usd:
         cost = dollars(answer.cost_usd)
+        if answer.subscription:
+            cost += " at API prices"
     elif answer.model and answer.cost_usd is None:
         cost = "cost unknown"
     else:

@@ -229,7 +229,7 @@ class _Conversation:
         text = await tools.call(params["name"], params.get("arguments") or {})
 
         # The client holds a message that comes during a round, and sends it after the results.
-        closing = getattr(tools, "closing", str)()
+        closing = tools.closing()
         if closing and self._closed_round < len(self._reply.rounds):
             self._closed_round = len(self._reply.rounds)
             self._say([{"type": "text", "text": closing}])

@@ -140,7 +140,7 @@ class SessionModel:
             results = []
             for call, text in zip(calls, await asyncio.gather(*running), strict=True):
                 results.append({"type": "tool_result", "tool_use_id": call["id"], "content": text})
-            if closing := getattr(request.tools, "closing", str)():
+            if closing := request.tools.closing():
                 results.append({"type": "text", "text": closing})
 
             # Thinking blocks must go back unchanged, and empty text blocks may not go back at all.
