@@ -9,7 +9,7 @@ import pytest
 
 from live_memory.boot.home import Problem
 from live_memory.core.decoding import decode
-from live_memory.repo import checkout
+from live_memory.repo import listing
 from tests.support.local import Local
 
 
@@ -140,7 +140,7 @@ def test_a_large_file_is_left_to_the_subprocess_and_still_found(box):
 
 
 def test_too_many_files_are_refused_with_the_limit(box, monkeypatch):
-    monkeypatch.setattr(checkout, "MAX_FILES", 2)
+    monkeypatch.setattr(listing, "MAX_FILES", 2)
     with pytest.raises(Problem, match="more than 2 files"):
         Local(box).ask("anything")
 

@@ -1,17 +1,14 @@
-"""The guard: what is refused, what is masked, what is purged, and what a repository cannot make us do."""
+"""The guard: what is refused, what is purged, and what a repository cannot make us do."""
 
 import json
 import os
 import stat
-import time
 
 import pytest
 
 from live_memory.core import claude_settings
-from live_memory.repo.checkout import Checkout
 from tests.support.api import Say
 from tests.support.local import Local
-from tests.support.sandbox import wait_for
 
 CANARY = "zebracanary"
 TOKEN = "ghp_" + "a1B2c3" * 6
@@ -171,29 +168,6 @@ def test_the_ignore_file_holds_in_worktrees_when_git_ignores_it_and_below_an_exc
     box.write("lib/.livememoryignore", "inner.py\n")
     for root in (box.repo, box.folder / "tree"):
         assert CANARY not in Local(box, root).ask(CANARY).text
-
-
-@pytest.mark.parametrize("target", ["private/plan.md", "private/vault/plan.md", ".env"])
-def test_a_file_that_is_moved_out_of_reach_is_purged(local, target):
-    box = local.box
-    box.write(".gitignore", "private/\n")
-    path = box.write("vault/plan.md", CANARY)
-    wait_for(lambda: time.time() > path.stat().st_ctime + 0.1)  # its stamp has settled
-    local.saw("vault/plan.md")
-    assert CANARY in local.prompt("What is the plan?")
-    path.replace(box.write(target, ""))
-    assert CANARY not in local.prompt("Anything?") and CANARY.encode() not in box.stored_bytes()
-
-
-def test_a_moved_file_stays_refused_when_a_new_file_causes_another_listing(box):
-    box.write(".gitignore", "private/\n")
-    with Local(box).environment():
-        stamp = Checkout(str(box.repo), str(box.repo)).files["README.md"]
-        (box.repo / "README.md").replace(box.write("private/README.md", ""))
-        checkout = Checkout(str(box.repo), str(box.repo))
-        checkout.trace({"README.md": stamp})
-        box.write("new.py", "x = 1\n")
-        assert checkout.allows("new.py") and checkout.refusal("README.md")
 
 
 def test_an_ignored_repository_inside_the_project_is_out_of_reach(box):

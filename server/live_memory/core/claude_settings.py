@@ -1,4 +1,4 @@
-"""Reads Claude Code's settings files, for their deny rules and their way of signing in. Never its login."""
+"""Reads Claude Code's settings files, for their deny rules and way of signing in. Not its login."""
 
 import os
 import sys
@@ -8,6 +8,8 @@ from typing import Any, Literal
 
 from live_memory.boot import home, scope
 from live_memory.boot.home import Problem
+
+Scope = Literal["user", "project", "managed"]
 
 MANAGED_DIR = Path(
     {
@@ -19,13 +21,16 @@ MANAGED_DIR = Path(
 
 @dataclass(frozen=True)
 class SettingsFile:
-    scope: Literal["user", "project", "managed"]
+    scope: Scope
     path: Path
     values: dict[str, Any]
 
-    def section(self, name: str) -> dict[str, Any]:
-        value = self.values.get(name)
-        return value if isinstance(value, dict) else {}
+    def section(self, *names: str) -> dict[str, Any]:
+        """The object under these keys, one inside the other; empty if there is none."""
+        found: object = self.values
+        for name in names:
+            found = found.get(name) if isinstance(found, dict) else None
+        return found if isinstance(found, dict) else {}
 
 
 def config_dir() -> Path:
@@ -33,29 +38,18 @@ def config_dir() -> Path:
 
 
 def settings_files(*projects: str) -> list[SettingsFile]:
-    """The files that apply, weakest first. One that cannot be read is an error, as it may hold a deny rule."""
-    user = config_dir() / "settings.json"
-    shared = [
-        Path(p, ".claude", name)
-        for name in ("settings.json", "settings.local.json")
-        for p in projects
-    ]
-    managed = [
-        *(
-            MANAGED_DIR / "managed-settings.json",
-            *sorted(MANAGED_DIR.glob("managed-settings.d/*.json")),
-        ),
-        config_dir() / "remote-settings.json",
-    ]
-    return [
-        SettingsFile("user", user, home.read_object(str(user))),
-        *(
-            SettingsFile("project", p, home.read_object(str(p)))
-            for p in dict.fromkeys(shared)
-            if p != user
-        ),
-        *(SettingsFile("managed", p, home.read_object(str(p))) for p in managed),
-    ]
+    """Those that apply, weakest first. One that cannot be read is an error: it may hold a deny."""
+    places: dict[Path, Scope] = {config_dir() / "settings.json": "user"}
+    for name in ("settings.json", "settings.local.json"):
+        for project in projects:
+            places.setdefault(Path(project, ".claude", name), "project")
+
+    places[MANAGED_DIR / "managed-settings.json"] = "managed"
+    for path in sorted(MANAGED_DIR.glob("managed-settings.d/*.json")):
+        places[path] = "managed"
+    places[config_dir() / "remote-settings.json"] = "managed"
+
+    return [SettingsFile(kind, path, home.read_object(str(path))) for path, kind in places.items()]
 
 
 def is_declined(key: str) -> bool:
@@ -64,19 +58,16 @@ def is_declined(key: str) -> bool:
 
 
 def is_trusted(project: str) -> bool:
-    """Whether Claude Code itself acts on this project's settings: it runs us from there, or the user said so."""
-    if (
-        os.environ.get("CLAUDECODE")
-        and os.environ.get("CLAUDE_PROJECT_DIR")
-        and scope.project_dir() == project
-    ):
+    """Whether Claude Code acts on a project's settings: it runs us there, or the user said so."""
+    is_in_session = os.environ.get("CLAUDECODE") and os.environ.get("CLAUDE_PROJECT_DIR")
+    if is_in_session and scope.project_dir() == project:
         return True
+
     projects = _state().get("projects", {})
-    folders = (project, scope.checkout_root(project))
-    return any(
-        projects.get(Path(folder).as_posix(), {}).get("hasTrustDialogAccepted")
-        for folder in folders
-    )
+    for folder in (project, scope.checkout_root(project)):
+        if projects.get(Path(folder).as_posix(), {}).get("hasTrustDialogAccepted"):
+            return True
+    return False
 
 
 def _state() -> dict[str, Any]:

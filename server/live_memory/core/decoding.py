@@ -54,8 +54,8 @@ def _encoding(data: bytes) -> str:
 
     head = data[:_HEAD_BYTES]
     if b"\0" in head:
-        if name := _bare_utf16(head):
-            return name
+        if wide := _bare_utf16(head):
+            return wide
         if not _is_text_despite_nul(head):
             raise NotText
 

@@ -1,39 +1,24 @@
-"""A checkout as the guard allows it. All file content enters live-memory through `Checkout.read`."""
+"""A checkout as the guard allows it. All file content enters through `Checkout.read`."""
 
-import contextlib
-import hashlib
-import itertools
 import os
-import stat
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from live_memory.boot import scope
 from live_memory.boot.home import Problem
-from live_memory.repo import masking
-from live_memory.repo.guard import load_guard
-from live_memory.repo.listing import list_ignored, list_paths
+from live_memory.repo import masking, moves, names, stamps, traced
+from live_memory.repo.listing import is_direct, list_ignored, unfit
 from live_memory.repo.reasons import LeftOut, Reason
+from live_memory.repo.stamps import Stamp, stamp_of
+from live_memory.repo.stamps import Version as Version
+from live_memory.repo.survey import Survey
 from live_memory.repo.text import Unreadable, to_text
 
-# Above the largest hand-maintained sources, and the SQLite amalgamation.
-MAX_FILE_BYTES = 10 * 1024 * 1024
-# Twice the Linux kernel.
-MAX_FILES = 200_000
 # A busy ignored folder would otherwise cause a listing for each of its files.
 MAX_RESCANS = 5
-# Looking for moved files tries each name in each ignored folder, so both are bounded.
-MAX_TRACED = 50
-
-
-@dataclass(frozen=True)
-class Version:
-    """One state of a file: the hash of its bytes, and its size and times on disk."""
-
-    digest: str
-    stamp: str
+# More than one question touches, and a bound on memory while indexing.
+MAX_KEPT_SOURCES = 200
 
 
 @dataclass(frozen=True)
@@ -47,61 +32,99 @@ class Source:
 
 
 class Checkout:
-    """Listed on creation, and again if a newer file turns up. Content is as it is on disk at the time of reading."""
+    """Listed on creation, and again if a newer file turns up. Content is read as it is by then."""
 
     def __init__(self, root: str, project: str) -> None:
         scope.require_project(root)
         _refuse_if_ignored(root, scope.checkout_root(project))
         self.root = root
         self.project = project
-        self.files: dict[str, str] = {}  # the allowed paths, with their stamps
-        self.skipped: dict[str, Reason] = {}  # the others, with the reason
-        self._sources: dict[str, Source] = {}
+        self._survey = Survey(root, project)
+        self._listed_at = self._survey.listing.started_at
         self._rescans = 0
-        self._moved: dict[str, Reason] = {}  # apart from `skipped`, which a new listing replaces
-        self._scan()
+        self._sources: dict[str, Source] = {}
+        self._moved: set[str] = set()
+        self._direct_folders: set[str] = set()
+
+    @property
+    def files(self) -> dict[str, str]:
+        """The allowed paths, with their stamps."""
+        return self._survey.files
+
+    @property
+    def skipped(self) -> dict[str, Reason]:
+        """The other paths that are not ignored. A folder ends in a slash."""
+        return self._survey.skipped
+
+    @property
+    def ignored(self) -> list[str]:
+        """Ignored files and folders; a folder stands for all that it holds."""
+        return self._survey.listing.ignored
 
     def resolve(self, name: str) -> str:
         """The checkout's own name for a path that came from outside, with links followed."""
         try:
-            given = os.path.normpath(os.path.join(self.root, name))
+            given = self._full(self._unescaped(name))
             real = os.path.realpath(given)
-        except ValueError:
+        except (ValueError, OSError):
             raise Unreadable(Reason.MISSING) from None
         if not scope.is_inside(real, self.root):
             raise Unreadable(Reason.OUTSIDE)
-        if scope.is_inside(given, self.root) and (
-            reason := self._guard.refusal(self._relative(given))
-        ):
+
+        is_inside = scope.is_inside(given, self.root)
+        if is_inside and (reason := self._survey.rule(names.relative(given, self.root))):
             raise Unreadable(reason)
-        return self._relative(real)
+        return self._survey.as_listed(names.relative(real, self.root))
 
     def allows(self, path: str) -> bool:
-        """Another process may know of a file made since the listing, which must not be taken for an ignored one."""
+        """Another process may know of a file made since the listing. That is no ignored one."""
         is_listed = path in self.files or path in self.skipped
         if not is_listed and self._rescans < MAX_RESCANS and self._is_new(path):
             self._rescans += 1
-            self._scan()
+            self._survey = Survey(self.root, self.project)
         return path in self.files
 
     def refusal(self, path: str) -> Reason | None:
         """Why the guard forbids a path, present or not."""
         if self.allows(path):
             return None
-        reason = self._guard.refusal(path) or self.skipped.get(path) or self._moved.get(path)
-        if not reason and os.path.isfile(os.path.join(self.root, path)):
-            return Reason.IGNORED
-        return reason if reason and reason.forbids else None
+        if path in self._moved:
+            return self._survey.rule(path) or Reason.MOVED
+        return self._survey.refusal(path)
+
+    def refused(self, paths: Iterable[str]) -> set[str]:
+        """Those that the guard forbids, or that git would ignore if they came back."""
+        found = set()
+        for path in paths:
+            if path in self.files:
+                continue
+            if os.access(self._full(path), os.F_OK):
+                is_refused = bool(self.refusal(path))
+            else:
+                is_refused = path in self._moved or self._survey.would_refuse(path)
+            if is_refused:
+                found.add(path)
+        return found
 
     def left_out(self, name: str) -> LeftOut | None:
-        """For a path or a file's name in a question: the file that it means, if that is not read."""
-        path = name.removeprefix(f"{self.root}/").removeprefix("./")
-        if os.path.isfile(os.path.join(self.root, path)):
-            try:
-                self.read(self.resolve(path))
-            except Unreadable as error:
-                return LeftOut(path, error.reason)
-        return None
+        """What a path or a file's name in a question means, if that is there and is not read."""
+        name = self._unescaped(name)
+        try:
+            full = self._full(name)
+            is_path = os.path.lexists(full)
+        except ValueError:
+            return None
+        if is_path and not scope.is_inside(full, self.root):
+            return None
+
+        paths = [names.relative(full, self.root)] if is_path else self._survey.ending_in(name)
+        first = None
+        for path in paths:
+            reason = self._why_not_read(path)
+            if not reason:
+                return None
+            first = first or LeftOut(path, reason)
+        return first
 
     def version(self, path: str) -> Version:
         """As `read` would find it, but without decoding or masking. Raises Unreadable."""
@@ -110,38 +133,18 @@ class Checkout:
     def read(self, path: str) -> Source:
         """Raises Unreadable with the reason."""
         known = self._sources.get(path)
-        if known and known.stamp and known.stamp == self.stamp(path):
+        if known and known.stamp == self.stamp(path):
             return known
+
         version, data = self._load(path)
         text = masking.mask(to_text(path, data))
         lines = tuple(text.removesuffix("\n").split("\n")) if text else ()
-        if len(self._sources) >= 200:
-            self._sources.clear()
-        self._sources[path] = Source(path, lines, version.digest, version.stamp)
-        return self._sources[path]
+        source = Source(path, lines, version.digest, version.stamp)
 
-    def _load(self, path: str) -> tuple[Version, bytes]:
-        if not self.allows(path):
-            raise Unreadable(self.refusal(path) or self.skipped.get(path, Reason.MISSING))
-        full = os.path.normpath(os.path.join(self.root, path))
-        try:
-            # Git lists tracked files even below a folder that became a link.
-            if os.path.realpath(full) != full:
-                raise Unreadable(Reason.LINK)
-            flags = os.O_RDONLY | sum(
-                getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY")
-            )
-            with open(os.open(full, flags), "rb") as file:
-                status = os.fstat(file.fileno())
-                if reason := _unfit(status):
-                    raise Unreadable(reason)
-                stamp = _stamp(status) if _has_settled(status, time.time()) else ""
-                data = file.read(status.st_size + 1)
-        except (FileNotFoundError, NotADirectoryError):
-            raise Unreadable(Reason.MISSING) from None
-        except OSError as error:
-            raise Unreadable(Reason.CANNOT_OPEN) from error
-        return Version(hashlib.blake2b(data, digest_size=12).hexdigest(), stamp), data
+        if len(self._sources) >= MAX_KEPT_SOURCES:
+            self._sources.clear()
+        self._sources[path] = source
+        return source
 
     def try_read(self, path: str) -> Source | None:
         try:
@@ -149,125 +152,137 @@ class Checkout:
         except Unreadable:
             return None
 
-    def trace(self, vanished: Mapping[str, Version | str]) -> None:
-        """Files that were moved into an ignored or refused place, given with their last stamps, count as refused."""
-        if not vanished:
-            return
-        places = [*list_ignored(self.root), *(path for path in self.skipped if self.refusal(path))]
-        folders = [place for place in places if place.endswith("/")][:MAX_TRACED]
-        tails = {
-            "/".join(path.split("/")[depth:])
-            for path in list(vanished)[:MAX_TRACED]
-            for depth in range(4)
-        }
-        found = set()
-        for place in (*places, *(folder + tail for folder in folders for tail in tails)):
-            with contextlib.suppress(OSError):
-                found.add(_identity(_stamp(os.lstat(f"{self.root}/{place}"))))
-        self._moved = {
-            path: Reason.MOVED
-            for path, last in vanished.items()
-            if _identity(last if isinstance(last, str) else last.stamp) in found
-        }
+    def trace(self, vanished: Mapping[str, Version]) -> None:
+        """From here on, files that may have moved somewhere refused count as refused.
+
+        Call it at every refresh, before a purge, with the known files that are no longer listed.
+        """
+        earlier = traced.load(self.root)
+        renamed = dict(earlier.renamed)
+        gone = {}
+        for path, last in vanished.items():
+            if not self.allows(path) and not self.refusal(path):
+                gone[path] = last
+
+        moved: set[str] = set()
+        if gone:
+            search = moves.Search(self._survey.listing, gone, earlier.at, self._survey.rule)
+            moved = search.out_of_reach()
+            renamed |= search.renamed()
+        self._moved |= moved
+
+        for old, new in reversed(list(renamed.items())):  # the latest first, to follow a chain
+            if old in self.files:
+                del renamed[old]
+            elif self.refusal(new):
+                self._moved.add(old)
+
+        # Until those that moved are purged, the next look has to find them again.
+        traced.save(self.root, traced.Traced(earlier.at if moved else self._listed_at, renamed))
 
     def stamp(self, path: str) -> str:
         """As it is now; empty for a path that is gone or not allowed."""
+        if path not in self.files:
+            return ""
         try:
-            return _stamp(os.lstat(f"{self.root}/{path}")) if path in self.files else ""
+            return stamp_of(os.lstat(self._full(path)))
         except OSError:
             return ""
 
     def size(self, path: str) -> int:
         """As listed, like `changed_at`; 0 for a path that is not."""
-        return int(self.files.get(path, "0").split()[0])
+        return int(self.files.get(path, "0").partition(" ")[0])
 
     def changed_at(self, path: str) -> float:
-        return (
-            max(map(int, self.files[path].split()[1:3])) / 1e9
-            if path in self.files
-            else time.time()
-        )
+        if path not in self.files:
+            return time.time()
+        stamp = Stamp.parse(self.files[path])
+        return max(stamp.modified_ns, stamp.changed_ns) / 1e9
 
-    def _relative(self, full: str) -> str:
-        return Path(os.path.relpath(full, self.root)).as_posix()
+    def _full(self, path: str) -> str:
+        return self._survey.listing.full(path)
+
+    def _load(self, path: str) -> tuple[Version, bytes]:
+        if not self.allows(path):
+            raise Unreadable(self.refusal(path) or self.skipped.get(path, Reason.MISSING))
+
+        full = self._full(path)
+        try:
+            status = os.lstat(full)
+            stamp = stamp_of(status)
+            if reason := unfit(status):
+                raise Unreadable(reason)
+            self._require_direct(os.path.dirname(full), is_as_listed=stamp == self.files.get(path))
+
+            # A write from here on changes the stamp, unless it falls within the same tick.
+            if not Stamp.parse(stamp).has_settled(time.time()):
+                stamp += stamps.UNSETTLED
+            data = stamps.read_bytes(full, status.st_size)
+        except (FileNotFoundError, NotADirectoryError):
+            raise Unreadable(Reason.MISSING) from None
+        except OSError as error:
+            raise Unreadable(Reason.CANNOT_OPEN) from error
+        return Version(stamps.digest_of(data), stamp), data
+
+    def _require_direct(self, folder: str, is_as_listed: bool) -> None:
+        """A folder on the way may have become a link."""
+        if is_as_listed and folder in self._direct_folders:
+            return
+        if not is_direct(folder):
+            raise Unreadable(Reason.LINK)
+        self._direct_folders.add(folder)
+
+    def _why_not_read(self, path: str) -> Reason | None:
+        try:
+            target = self.resolve(path)
+            if os.path.isdir(self._full(target)):
+                return self._survey.folder_refusal(f"{target}/")
+            self.read(target)
+        except Unreadable as error:
+            return error.reason
+        return None
+
+    def _unescaped(self, name: str) -> str:
+        """Undoes `names.printable`."""
+        if "\\" in name and name not in self.files:
+            for path in self.files:
+                if names.printable(path) == name:
+                    return path
+        return name
 
     def _is_new(self, path: str) -> bool:
         """A file that was moved here with its folder shows only in the folder's time."""
+        listed_at = self._survey.listing.started_at
         try:
-            places = (Path(path), *Path(path).parents)
-            return any(
-                not _has_settled(os.lstat(self.root / place), self._listed_at) for place in places
-            )
+            while not stamps.look_at(self._full(path)).may_have_changed_since(listed_at):
+                if not path:
+                    return False
+                path = names.folder_of(path)
         except (OSError, ValueError):
             return False
+        return True
 
-    def _scan(self) -> None:
-        self._listed_at = time.time()
-        found: dict[str, str] = {}
-        skipped: dict[str, Reason] = {}
-        repositories = [""]
-        while repositories:
-            prefix = repositories.pop()
-            base = os.path.join(self.root, prefix)
-            for name in itertools.islice(list_paths(os.path.normpath(base)), MAX_FILES + 1):
-                try:
-                    status = os.lstat(base + name)
-                except OSError:
-                    continue
-                if name.endswith("/"):
-                    skipped[prefix + name] = Reason.OTHER_REPOSITORY
-                elif stat.S_ISDIR(status.st_mode):
-                    if os.path.exists(f"{base}{name}/.git") and scope.is_inside(
-                        os.path.realpath(base + name), base
-                    ):
-                        repositories.append(f"{prefix}{name}/")
-                elif reason := _unfit(status):
-                    skipped[prefix + name] = reason
-                else:
-                    found[prefix + name] = _stamp(status)
-            if len(found) + len(skipped) > MAX_FILES:
-                raise Problem(
-                    f"{self.root} has more than {MAX_FILES:,} files that are not ignored, which is live-memory's "
-                    "limit. Ignore generated folders in .gitignore, or use a sparse checkout."
-                )
-        self._guard = load_guard(self.root, self.project, found)
-        for path in found:
-            if reason := self._guard.refusal(path) or (None if path.isascii() else _bad_name(path)):
-                skipped[path] = reason
-        self.files, self.skipped = (
-            {path: stamp for path, stamp in found.items() if path not in skipped},
-            skipped,
-        )
+
+def readable_in(root: str, project: str, paths: Iterable[str]) -> set[str]:
+    """The paths that another checkout holds and allows now; none if it cannot be listed."""
+    present = []
+    for path in paths:
+        if os.path.isfile(os.path.join(root, names.on_disk(path))):
+            present.append(path)
+    if not present:
+        return set()
+
+    try:
+        return Checkout(root, project).files.keys() & present
+    except (Problem, OSError):
+        return set()
 
 
 def _refuse_if_ignored(root: str, outer: str) -> None:
-    """A repository inside the project is a checkout of its own, but not a way around the project's ignore rules."""
-    if scope.is_inside(root, outer) and root not in scope.worktrees(outer):
-        inner = Path(root).relative_to(outer).as_posix() + "/"
-        if any(inner.startswith(place) for place in list_ignored(outer) if place.endswith("/")):
-            raise Problem(f"The project ignores {root}. To ask about it, start Claude Code there.")
+    """A repository inside the project is no way around the project's ignore rules."""
+    if not scope.is_inside(root, outer) or root in scope.worktrees(outer):
+        return
 
-
-def _identity(stamp: str) -> tuple[str, ...]:
-    """What a move leaves as it is: the size, the modification time and the inode."""
-    return (*stamp.split()[:2], *stamp.split()[3:])
-
-
-def _bad_name(path: str) -> Reason | None:
-    return None if path.encode(errors="replace").decode() == path else Reason.BAD_NAME
-
-
-def _unfit(status: os.stat_result) -> Reason | None:
-    if stat.S_ISREG(status.st_mode):
-        return Reason.TOO_LARGE if status.st_size > MAX_FILE_BYTES else None
-    return Reason.LINK if stat.S_ISLNK(status.st_mode) else Reason.NOT_REGULAR
-
-
-def _stamp(status: os.stat_result) -> str:
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
-
-
-def _has_settled(status: os.stat_result, at: float) -> bool:
-    """A second write within one tick of the file system's clock would leave the stamp as it is."""
-    tick_s = 0.02 if status.st_ctime_ns % 10**9 else 2
-    return at - status.st_ctime > tick_s
+    on_the_way = names.folders_of([f"{names.relative(root, outer)}/."])
+    if not on_the_way.isdisjoint(list_ignored(outer)):
+        raise Problem(f"The project ignores {root}. To ask about it, start Claude Code there.")

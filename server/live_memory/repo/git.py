@@ -1,16 +1,18 @@
-"""Runs git so that nothing in the repository's own configuration is executed, fetched or written."""
+"""Runs git so that nothing in the repository's own configuration is run, fetched or written."""
 
 import os
 
 from live_memory.boot import processes, scope
+from live_memory.repo.names import on_disk
 
 # Listing 200,000 files on a cold disk takes some seconds.
 TIMEOUT_S = 30
-_INERT = (
+_SETTINGS = (
     "core.fsmonitor=false",
     "core.untrackedCache=false",
     "log.showSignature=false",
     "protocol.allow=never",
+    "diff.relative=true",  # a root may be a subfolder of its repository
 )
 # The user's own configuration, with its global ignore file, still applies.
 _KEPT = ("GIT_CONFIG_", "GIT_EXEC_PATH")
@@ -25,25 +27,44 @@ class NoGit(GitError):
 
 
 def git(root: str, *arguments: str, timeout: float = TIMEOUT_S) -> str:
-    program = scope.find_program("git", root)
-    if not program or not os.path.exists(os.path.join(root, ".git")):
-        raise NoGit("this is not a git checkout" if program else "git is not installed")
-    environment = {
-        k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith(_KEPT)
-    }
-    environment |= {
+    top = root if scope.has_git(root) else scope.checkout_root(root)
+    if not scope.has_git(top):
+        raise NoGit("this is not a git checkout")
+    if not os.path.isdir(scope.git_dir(top)):
+        raise GitError(
+            f"its git folder {scope.git_dir(top)} is gone. If the main checkout was moved, run "
+            "`git worktree repair` there"
+        )
+    program = scope.find_program("git", top)
+    if not program:
+        raise NoGit("git is not installed")
+
+    command = [program, "--no-pager", "-C", root, f"--work-tree={top}"]
+    for setting in _SETTINGS:
+        command += ["-c", setting]
+    command += map(on_disk, arguments)
+
+    done = processes.run(command, timeout, env=_environment(top))
+    if done.status != 0:
+        raise GitError(" ".join(done.errors.split())[:500])
+    return done.output.decode(errors="surrogateescape")
+
+
+def git_names(root: str, command: str, *arguments: str) -> list[str]:
+    """The paths that a command such as `ls-files` prints."""
+    return git(root, command, "-z", *arguments).split("\0")[:-1]
+
+
+def _environment(top: str) -> dict[str, str]:
+    environment = {}
+    for name, value in os.environ.items():
+        if not name.startswith("GIT_") or name.startswith(_KEPT):
+            environment[name] = value
+
+    return environment | {
         "GIT_OPTIONAL_LOCKS": "0",
         "GIT_LITERAL_PATHSPECS": "1",
         "GIT_NO_LAZY_FETCH": "1",
+        "GIT_CEILING_DIRECTORIES": os.path.dirname(top),
+        "LANGUAGE": "en",
     }
-    environment["GIT_CEILING_DIRECTORIES"] = os.path.dirname(root)
-    environment["LANGUAGE"] = "en"  # its errors are read below
-    options = [part for setting in _INERT for part in ("-c", setting)]
-    command = [program, "--no-pager", "-C", root, f"--work-tree={root}", *options, *arguments]
-    done = processes.run(command, timeout, env=environment)
-    if done.status != 0:
-        said = " ".join(done.errors.split())[:500]
-        if "not a git repository" in said:
-            raise NoGit(said)
-        raise GitError(said)
-    return done.output.decode(errors="surrogateescape")

@@ -1,53 +1,46 @@
-"""The rules that refuse a path by its name: git's internals, credential files, ignore patterns, deny rules."""
+"""The rules that refuse a path by its name, whether or not git ignores it."""
 
 import functools
 import os
-import re
-import sys
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from live_memory.boot import home, scope
 from live_memory.core import claude_settings
-from live_memory.repo.listing import ignore_lines, ignore_spec, is_matched
+from live_memory.repo import denials
+from live_memory.repo.credential_files import is_credential
+from live_memory.repo.encrypted import encrypted_patterns
+from live_memory.repo.ignoring import IGNORES_CASE, personal_git_file, rule_lines
+from live_memory.repo.listing import Listing, is_git_folder
+from live_memory.repo.names import folder_of, folders_of, on_disk, relative
+from live_memory.repo.patterns import Patterns, Tree
 from live_memory.repo.reasons import Reason
 
 IGNORE_FILE = ".livememoryignore"
+_ATTRIBUTES = ".gitattributes"
 
-_CREDENTIAL = re.compile(
-    r"""(?: \.env.* | .+\.env | id_(?:rsa|dsa|ecdsa|ed25519)(?!.*\.pub$)[\w-]* | ssh_host_\w+_key
-      | .+\.(?:pem|key|p8|p12|pfx|pkcs12|jks|keystore|ppk|kdbx|keytab|ovpn|tfstate|tfvars|tfvars\.json)
-      | [._]netrc | \.(?:npmrc|pypirc|pgpass|htpasswd|git-credentials|dockercfg|s3cfg|boto|vault-token|my\.cnf)
-      | \.dev\.vars | kubeconfig | \.?credentials | \.secrets?
-      | \.?(?:credentials|secrets?)\.(?:json|ya?ml|toml|ini|xml)
-      | (?:client_secret|service[-_]?account).*\.json
-    )(?:~|\.(?:bak|backup|old|orig|local))?""",
-    re.VERBOSE | re.DOTALL,
-)
-_CREDENTIAL_PLACE = re.compile(
-    r"/\.(?:ssh|gnupg|aws|env)/|/\.(?:kube/config|docker/config\.json|claude/settings\.local\.json|claude\.json)$"
-)
-_EXAMPLE = re.compile(
-    r"(?:^|\.)(?:example|sample|template|tmpl|dist)\.(?:env|tfvars)$"
-    r"|[._-](?:example|sample|template|tmpl|dist)(?:\.json)?$"
-)
-_FOLD_CASE = sys.platform in ("darwin", "win32")
-# One checkout's ignore files, as (folder, lines).
-_IgnoreFiles = tuple[tuple[str, tuple[str, ...]], ...]
+
+@dataclass(frozen=True)
+class _Layer:
+    folder: str
+    patterns: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _Rules:
+    reason: Reason
+    layers: tuple[_Layer, ...]
+    way_in: str = ""  # from the top of the layers to the checkout
+    can_reopen: bool = False
 
 
 class Guard:
-    def __init__(
-        self, root: str, ignored: tuple[_IgnoreFiles, ...], denied: tuple[str, ...]
-    ) -> None:
-        self._base = _posix(root).lstrip("/")
-        self._ignored = [
-            tuple((folder, ignore_spec(lines)) for folder, lines in files)
-            for files in ignored
-            if files
-        ]
-        self._denied = ignore_spec(denied) if denied else None
+    def __init__(self, surroundings: str, rules: tuple[_Rules, ...]) -> None:
+        """`surroundings` is the path of a root that is a mere folder, such as ~/.aws."""
+        self._surroundings = surroundings
         self._verdicts: dict[str, Reason | None] = {}
+        self._trees = [(each, _tree(each)) for each in rules]
 
     def refusal(self, path: str) -> Reason | None:
         if path not in self._verdicts:
@@ -55,112 +48,139 @@ class Guard:
         return self._verdicts[path]
 
     def _judge(self, path: str) -> Reason | None:
-        lower = f"/{path.lower()}"
-        name = lower.rpartition("/")[2]
-        if "/.git/" in f"{lower}/":
+        if "/.git/" in f"/{path.lower()}/":
             return Reason.GIT_INTERNALS
-        if (_CREDENTIAL.fullmatch(name) and not _EXAMPLE.search(name)) or _CREDENTIAL_PLACE.search(
-            lower
-        ):
+        if is_credential(self._surroundings + path):
             return Reason.CREDENTIAL
-        # As in git, nothing below an excluded folder can be included again.
-        places = (
-            [path, *(path[: slash.end()] for slash in re.finditer("/", path))]
-            if self._ignored
-            else []
-        )
-        if any(is_matched(place, rules) for rules in self._ignored for place in places):
-            return Reason.IGNORE_FILE
-        if self._denied and self._denied.match_file(_folded(f"{self._base}/{path}")):
-            return Reason.DENIED
+
+        for rules, tree in self._trees:
+            if tree.excludes(denials.composed(rules.way_in + path)):
+                return rules.reason
         return None
 
 
-def load_guard(root: str, project: str, paths: Iterable[str]) -> Guard:
-    """The rules as they are on disk now. Verdicts are remembered for as long as the rules stay the same."""
-    folders = {""}
-    for path in paths:
-        while (path := path.rpartition("/")[0]) and f"{path}/" not in folders:
-            folders.add(f"{path}/")
-    # Looked for on disk, since git may ignore them; and in the main checkout too, where they may be uncommitted.
-    ignored = tuple(
-        tuple(
-            (f, lines)
-            for f in sorted(folders)
-            if (lines := ignore_lines(f"{tree}/{f}{IGNORE_FILE}"))
-        )
-        for tree in dict.fromkeys([root, scope.main_worktree(root)])
-    )
-    denied = [*_deny_patterns(root, project), *_outer_patterns(root, project)]
-    data = os.path.realpath(home.data_dir())
-    if scope.is_inside(data, root):
-        denied.append(_below(data, "**"))
-    return _guard(root, ignored, tuple(dict.fromkeys(map(_folded, denied))))
+def load_guard(listing: Listing, project: str) -> Guard:
+    """The rules as they are on disk now. Verdicts are kept for as long as these stay the same."""
+    root = listing.root
+    rules = [*_ignore_files(listing, project), *_attributes(listing), *_settings(root, project)]
+
+    surroundings = ""
+    if not scope.has_git(root):
+        surroundings = f"{Path(root).name}/"
+        if any(is_git_folder(str(folder)) for folder in (Path(root), *Path(root).parents)):
+            rules.insert(0, _Rules(Reason.GIT_INTERNALS, (_Layer("", ("*",)),)))
+
+    in_force = tuple(each for each in rules if each.layers)
+    return _guard(surroundings, in_force)
 
 
 _guard = functools.lru_cache(maxsize=8)(Guard)
 
 
-def _outer_patterns(root: str, project: str) -> Iterator[str]:
-    """A submodule that is asked directly still obeys the project's own ignore file."""
-    outer = scope.checkout_root(project)
-    for line in ignore_lines(os.path.join(outer, IGNORE_FILE)) if outer != root else ():
-        if (pattern := line.strip()) and pattern[0] not in "#!":
-            yield _below(
-                outer, pattern.lstrip("/") if "/" in pattern.rstrip("/") else f"**/{pattern}"
-            )
+def _tree(rules: _Rules) -> Tree:
+    ignore_case = IGNORES_CASE or rules.reason is Reason.DENIED
+    layers = {}
+    for layer in rules.layers:
+        patterns = map(denials.composed, layer.patterns)
+        layers[denials.composed(layer.folder)] = Patterns(patterns, ignore_case)
+    return Tree(layers, rules.can_reopen)
 
 
-def _deny_patterns(root: str, project: str) -> Iterator[str]:
-    """`Read(…)` deny and ask rules as patterns over absolute paths. Where a rule has two readings, both apply."""
-    projects = list(
-        dict.fromkeys([scope.main_worktree(root), scope.checkout_root(project), root, project])
-    )
-    for file in claude_settings.settings_files(*projects):
-        permissions = file.section("permissions")
-        rules = [rule for kind in ("deny", "ask") for rule in _as_list(permissions.get(kind))]
-        for rule in rules:
-            match = re.fullmatch(r"Read\s*(?:\((.*)\))?", str(rule).strip(), re.DOTALL)
-            if not match:
-                continue
-            pattern = (match[1] or "**").strip().replace(r"\(", "(").replace(r"\)", ")")
-            if pattern.startswith("//"):
-                yield from _anchored("/", pattern[2:])
-            elif pattern.startswith("~/"):
-                yield from _anchored(str(Path.home()), pattern[2:])
-            elif pattern.startswith("/"):
-                for base in (*projects, str(file.path.parent), "/"):
-                    yield from _anchored(base, pattern[1:])
-            elif not pattern.startswith("!"):
-                pattern = pattern.removeprefix("./")
-                anywhere = "/" not in pattern.removesuffix("/**").rstrip("/")
-                for base in projects:
-                    yield from _anchored(base, f"**/{pattern}" if anywhere else pattern)
+def _ignore_files(listing: Listing, project: str) -> Iterator[_Rules]:
+    """They are looked for on disk, since git may ignore them."""
+    root = listing.root
+    # In the main checkout too, where they may not be committed.
+    for tree in dict.fromkeys([root, scope.main_worktree(root)]):
+        yield _Rules(Reason.IGNORE_FILE, _ignore_layers(tree, listing.folders))
+
+    # A part that is asked about directly still obeys the files above it.
+    for outer in dict.fromkeys([scope.checkout_root(root), scope.checkout_root(project)]):
+        if scope.is_inside(root, outer) and root not in scope.worktrees(outer):
+            way_in = f"{relative(root, outer)}/"
+            yield _Rules(Reason.IGNORE_FILE, _ignore_layers(outer, folders_of([way_in])), way_in)
 
 
-def _as_list(value: object) -> list[object]:
-    return value if isinstance(value, list) else [value]
+def _ignore_layers(top: str, folders: Iterable[str]) -> tuple[_Layer, ...]:
+    layers = []
+    for folder in folders:
+        full = f"{top}/{on_disk(folder)}{IGNORE_FILE}"
+        if not os.access(full, os.F_OK):  # far quicker than a failing stat
+            continue
+
+        patterns: list[str] = []
+        for line in rule_lines(full):
+            patterns += _as_meant(line)
+        layers.append(_Layer(folder, tuple(patterns)))
+    return tuple(sorted(layers, key=lambda layer: layer.folder))
 
 
-def _anchored(base: str, pattern: str) -> Iterator[str]:
-    """The pattern as written, and with links and `..` in its literal start resolved."""
-    yield _below(base, pattern)
-    parts = pattern.rstrip("/").split("/")
-    literal = next((i for i, part in enumerate(parts) if re.search(r"[*?\[\\]", part)), len(parts))
-    yield _below(os.path.realpath(os.path.join(base, *parts[:literal])), "/".join(parts[literal:]))
+def _as_meant(line: str) -> list[str]:
+    """Git lets a pattern with an indent, quotes, `./` or backslashes match nothing, in silence."""
+    meant = line.strip().strip("\ufeff")
+    if meant.startswith(("#", "!")):
+        return [line]
+
+    meant = meant.partition(" #")[0].strip().strip("\"'").replace("\\", "/")
+    if meant.startswith("./"):
+        meant = meant[1:]
+    return list(dict.fromkeys([line, meant]))
 
 
-def _below(folder: str, pattern: str) -> str:
-    return (re.sub(r"([*?\[\]\\])", r"\\\1", _posix(folder)).rstrip("/") + "/" + pattern).rstrip(
-        "/"
-    )
+def _attributes(listing: Listing) -> Iterator[_Rules]:
+    top = scope.checkout_root(listing.root)
+    way_in = "" if top == listing.root else f"{relative(listing.root, top)}/"
+    folders = folders_of([way_in])
+    for folder in listing.folders:
+        if folder + _ATTRIBUTES in listing.files:
+            folders.add(way_in + folder)
+    for path in listing.ignored:
+        if path.endswith(_ATTRIBUTES):
+            folders.add(way_in + folder_of(path))
+
+    macros: dict[str, bool] = {}
+    yield _encrypted({"": personal_git_file("attributes")}, macros, way_in)
+
+    committed = {}
+    for folder in sorted(folders | {way_in}):
+        committed[folder] = os.path.join(top, on_disk(folder), _ATTRIBUTES)
+    yield _encrypted(committed, macros, way_in)
+
+    for inner in listing.repositories:
+        folder = way_in + inner if inner else ""
+        common = scope.common_git_dir(os.path.join(top, on_disk(folder)))
+        yield _encrypted({folder: os.path.join(common, "info", "attributes")}, macros, way_in)
 
 
-def _folded(text: str) -> str:
-    return text.lower() if _FOLD_CASE else text
+def _encrypted(files: dict[str, str], macros: dict[str, bool], way_in: str) -> _Rules:
+    layers = []
+    encrypts = False
+    for folder, full in files.items():
+        patterns = encrypted_patterns(rule_lines(full), macros)
+        layers.append(_Layer(folder, patterns))
+        encrypts |= any(not pattern.startswith("!") for pattern in patterns)
+    return _Rules(Reason.ENCRYPTED, tuple(layers) if encrypts else (), way_in, can_reopen=True)
 
 
-def _posix(folder: str) -> str:
-    """Claude Code writes a Windows drive as /c/ in its rules."""
-    path = Path(folder).as_posix()
-    return "/" + path.replace(":", "", 1).lstrip("/") if sys.platform == "win32" else path
+def _settings(root: str, project: str) -> Iterator[_Rules]:
+    """The session's rules hold in every checkout, and so do those of the checkout itself."""
+    session = scope.checkout_root(project)
+    own = scope.checkout_root(root)
+    places = [scope.main_worktree(session), scope.main_worktree(own), session, own, root, project]
+    projects = list(dict.fromkeys(places))
+    files = claude_settings.settings_files(*projects)
+    way_in = f"{denials.absolute(root)}/"
+
+    denied = denials.read_denials(files, projects)
+    data = os.path.realpath(home.data_dir())
+    if scope.is_inside(data, root):
+        denied.append(denials.below(data, "**"))
+    yield _Rules(Reason.DENIED, _one_layer(denied), way_in)
+
+    sandboxed = denials.sandbox_denials(files, projects)
+    yield _Rules(Reason.DENIED, _one_layer(sandboxed), way_in, can_reopen=True)
+
+
+def _one_layer(patterns: list[str]) -> tuple[_Layer, ...]:
+    if not patterns:
+        return ()
+    return (_Layer("", tuple(dict.fromkeys(patterns))),)

@@ -1,114 +1,207 @@
-"""Which paths a checkout has that are not ignored. Git decides; without git, ignore files and build folders do."""
+"""What a checkout holds that is not ignored. Git decides; without git, the ignore files do."""
 
-import contextlib
 import os
-import re
+import stat
+import time
 from collections.abc import Iterator
-from pathlib import Path
-
-from pathspec import GitIgnoreSpec
 
 from live_memory.boot import scope
 from live_memory.boot.home import Problem
 from live_memory.core import threads
-from live_memory.core.decoding import NotText, decode
-from live_memory.repo.git import GitError, NoGit, git
+from live_memory.repo.git import GitError, NoGit, git_names
+from live_memory.repo.ignoring import IgnoreRules, walk
+from live_memory.repo.names import folder_of, folders_of, on_disk
+from live_memory.repo.reasons import Reason
+from live_memory.repo.stamps import stamp_of
+
+# Above the largest hand-maintained sources, and the SQLite amalgamation.
+MAX_FILE_BYTES = 10 * 1024 * 1024
+# Twice the Linux kernel.
+MAX_FILES = 200_000
+_UNTRACKED = ("--others", "--exclude-standard")
+_IGNORED = (*_UNTRACKED, "--ignored", "--directory")
 
 
-_BUILD_FOLDERS = """
-.git .hg .svn node_modules/ bower_components/ __pycache__/ .venv/ venv/ site-packages/ .tox/ .nox/ .mypy_cache/
-.pytest_cache/ .ruff_cache/ .cache/ .gradle/ .idea/ .next/ .nuxt/ .terraform/ build/ dist/ target/ *.egg-info/
-"""
-
-# A folder ("" or ending in "/") and the patterns that apply below it.
-Rules = tuple[tuple[str, GitIgnoreSpec], ...]
+class _TooMany(Exception):
+    pass
 
 
-def list_paths(root: str) -> Iterator[str]:
-    """Paths with forward slashes. A submodule is one path, and another repository ends in a slash."""
-    try:
-        # Git takes as long to find the untracked files as the caller takes over the tracked ones.
-        untracked = threads.start(git, root, "ls-files", "-z", "--others", "--exclude-standard")
-        yield from dict.fromkeys(git(root, "ls-files", "-z").split("\0")[:-1])
-        yield from untracked.result().split("\0")[:-1]
-    except NoGit:
-        yield from (path for path, ignored in _walk(root) if not ignored)
-    except GitError as error:  # guessing instead could miss one of its ignore rules
-        raise Problem(
-            f"git cannot list the files of {root}, so none is read. Make `git status` work: {error}"
-        ) from None
+class Listing:
+    """Paths have forward slashes. One that ends in a slash stands for a folder and all in it."""
+
+    def __init__(self, root: str) -> None:
+        self.root = root
+        self.started_at = time.time()
+        self.files: dict[str, str] = {}  # with their stamps
+        self.skipped: dict[str, Reason] = {}
+        self.ignored: list[str] = []
+        self.absent: list[str] = []  # tracked, but not on disk
+        self.repositories = [""]
+
+        try:
+            self._add("", [])
+        except GitError as error:  # guessing instead could miss one of its ignore rules
+            raise Problem(
+                f"git cannot list the files of {root}, so none is read. "
+                f"Make `git status` work: {error}"
+            ) from None
+        except _TooMany:
+            raise Problem(
+                f"{root} has more than {MAX_FILES:,} files that are not ignored, which is "
+                "live-memory's limit. Ignore generated folders in .gitignore, use a sparse "
+                "checkout, or start in a smaller folder."
+            ) from None
+
+        self.folders = folders_of(self.files)
+        self._drop_git_folders()
+        self._drop_what_lies_behind_links()
+
+    def full(self, path: str) -> str:
+        return os.path.normpath(os.path.join(self.root, on_disk(path)))
+
+    def repository_of(self, path: str) -> str:
+        """The innermost repository around a path."""
+        return max(filter(path.startswith, self.repositories), key=len)
+
+    def _add(self, prefix: str, outer: list[tuple[str, IgnoreRules]]) -> None:
+        """One repository, and then those inside it. The `outer` rules hold in it as well."""
+        base = os.path.join(self.full(prefix), "")
+        ignored: list[str] = []
+        submodules, clones = [], []
+        gap = "\0"  # the latest folder that is not there, as most are not in a sparse checkout
+
+        for name in _list(self.full(prefix), ignored):
+            path = prefix + name
+            if name.startswith(gap):
+                self.absent.append(path)
+                continue
+            try:
+                status = os.lstat(base + on_disk(name))
+            except OSError:
+                self.absent.append(path)
+                gap = _missing_folder(base, name) or gap
+                continue
+
+            if outer and any(rules.ignores(path[len(top) :]) for top, rules in outer):
+                ignored.append(name)
+            elif name.endswith("/"):
+                clones.append(path)
+            elif stat.S_ISDIR(status.st_mode):
+                submodules.append(f"{path}/")
+            elif reason := unfit(status):
+                self.skipped[path] = reason
+            else:
+                self.files[path] = stamp_of(status)
+                if len(self.files) > MAX_FILES:
+                    raise _TooMany
+
+        self.ignored += [prefix + name for name in ignored]
+        for folder in submodules:
+            if scope.has_git(self.full(folder)):
+                self._add_inner(folder, outer)
+        for folder in sorted(clones):
+            self._add_inner(folder, [*outer, (prefix, IgnoreRules(self.full(prefix)))])
+
+    def _add_inner(self, folder: str, outer: list[tuple[str, IgnoreRules]]) -> None:
+        """Whatever is wrong with a repository inside this one costs only itself."""
+        full = self.full(folder)
+        if not is_direct(full) or self._is_second_copy(full):
+            self.skipped[folder] = Reason.OTHER_REPOSITORY
+            return
+
+        try:
+            self._add(folder, outer)
+            self.repositories.append(folder)
+        except GitError:
+            self._drop(folder, Reason.GIT_FAILED)
+        except _TooMany:
+            self._drop(folder, Reason.OTHER_REPOSITORY)
+
+    def _is_second_copy(self, full: str) -> bool:
+        """A worktree of a repository that is checked out here already."""
+        common = scope.common_git_dir(full)
+        if common == scope.git_dir(full):
+            return False
+        if common == scope.common_git_dir(self.root):
+            return os.path.exists(os.path.join(scope.git_dir(self.root), "index"))
+        is_checked_out = os.path.exists(os.path.join(common, "index"))
+        return is_checked_out and scope.is_inside(common, self.root)
+
+    def _drop_git_folders(self) -> None:
+        """A bare clone has any name, so it is known by what it holds."""
+        for folder in sorted(self.folders):
+            if f"{folder}HEAD" in self.files and is_git_folder(self.full(folder)):
+                self._drop(folder, Reason.GIT_INTERNALS)
+
+    def _drop_what_lies_behind_links(self) -> None:
+        """Git goes on listing tracked files after their folder has become a link."""
+        for path in [*self.skipped, *self.ignored]:
+            if f"{path}/" in self.folders and os.path.islink(self.full(path)):
+                self.absent += self._remove_below(f"{path}/")
+
+    def _drop(self, folder: str, reason: Reason) -> None:
+        self._remove_below(folder)
+        self.skipped[folder] = reason
+
+    def _remove_below(self, folder: str) -> list[str]:
+        below = [path for path in self.files if path.startswith(folder)]
+        for path in below:
+            del self.files[path]
+        return below
 
 
 def list_ignored(root: str) -> list[str]:
     """Ignored files and folders; a folder stands for all that it holds."""
     try:
-        return git(root, "ls-files", "-z", "-oi", "--exclude-standard", "--directory").split("\0")[
-            :-1
-        ]
+        return git_names(root, "ls-files", *_IGNORED)
     except GitError:
-        return [path for path, ignored in _walk(root) if ignored]
+        ignored: list[str] = []
+        list(walk(root, ignored))
+        return ignored
 
 
-def ignore_lines(path: str) -> tuple[str, ...]:
-    """The patterns in an ignore file. One that cannot be read is an error, as it may protect something."""
-    if not os.path.isfile(path):
-        return ()
+def unfit(status: os.stat_result) -> Reason | None:
+    if stat.S_ISLNK(status.st_mode):
+        return Reason.LINK
+    if not stat.S_ISREG(status.st_mode):
+        return Reason.NOT_REGULAR
+    if status.st_size > MAX_FILE_BYTES:
+        return Reason.TOO_LARGE
+    return None
+
+
+def is_direct(full: str) -> bool:
+    """Whether no link or junction lies on the way."""
+    return os.path.normcase(os.path.realpath(full)) == os.path.normcase(full)
+
+
+def is_git_folder(full: str) -> bool:
+    has_head = os.path.isfile(os.path.join(full, "HEAD"))
+    has_objects = os.path.isdir(os.path.join(full, "objects"))
+    return has_head and has_objects
+
+
+def _list(root: str, ignored: list[str]) -> Iterator[str]:
+    """A submodule is one path, and another repository ends in a slash."""
+    # Git takes as long to walk the disk as the caller takes over the tracked files.
+    untracked = threads.start(git_names, root, "ls-files", *_UNTRACKED)
     try:
-        return tuple(decode(Path(path).read_bytes()).split("\n"))
-    except (OSError, NotText) as error:
-        raise Problem(
-            f"Cannot read the ignore file {path}: {error}. Correct it or remove it."
-        ) from None
+        tracked = git_names(root, "ls-files")
+    except NoGit:
+        yield from walk(root, ignored)
+        return
+
+    passed_over = threads.start(git_names, root, "ls-files", *_IGNORED)
+    yield from dict.fromkeys(tracked)  # a file in conflict is there three times
+    yield from untracked.result()
+    ignored += passed_over.result()
 
 
-def ignore_spec(lines: tuple[str, ...]) -> GitIgnoreSpec:
-    """Like git, pass over a pattern that is malformed."""
-    valid = []
-    for line in lines:
-        with contextlib.suppress(ValueError, re.error):
-            GitIgnoreSpec.from_lines([line])
-            valid.append(line)
-    return GitIgnoreSpec.from_lines(valid)
-
-
-def is_matched(path: str, rules: Rules) -> bool:
-    """The deepest file with an opinion decides."""
-    for folder, spec in reversed(rules):
-        if (
-            path.startswith(folder)
-            and (verdict := spec.check_file(path[len(folder) :]).include) is not None
-        ):
-            return verdict
-    return False
-
-
-def _walk(root: str) -> Iterator[tuple[str, bool]]:
-    personal = os.path.join(
-        os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git", "ignore"
-    )
-    general = (
-        *_BUILD_FOLDERS.split(),
-        *ignore_lines(personal),
-        *ignore_lines(f"{root}/.git/info/exclude"),
-    )
-    pending: list[tuple[str, Rules]] = [("", (("", ignore_spec(general)),))]
-    while pending:
-        folder, rules = pending.pop()
-        for name in (".gitignore", ".ignore"):
-            if lines := ignore_lines(os.path.join(root, folder, name)):
-                rules = (*rules, (folder, ignore_spec(lines)))
-        with contextlib.suppress(OSError), os.scandir(os.path.join(root, folder)) as entries:
-            for entry in entries:
-                path = folder + entry.name
-                if not entry.is_dir(follow_symlinks=False):
-                    yield path, is_matched(path, rules)
-                elif is_matched(f"{path}/", rules):
-                    yield f"{path}/", True
-                elif os.path.exists(os.path.join(entry.path, ".git")):
-                    # A folder of repositories: each is listed like a submodule, but a worktree is a second copy.
-                    yield (
-                        (path if scope.main_worktree(entry.path) == entry.path else f"{path}/"),
-                        False,
-                    )
-                else:
-                    pending.append((f"{path}/", rules))
+def _missing_folder(base: str, name: str) -> str:
+    """The topmost folder on the way to a file that is not there; empty if all are."""
+    missing = ""
+    folder = folder_of(name)
+    while folder and not os.path.exists(base + on_disk(folder)):
+        missing = folder
+        folder = folder_of(folder)
+    return missing

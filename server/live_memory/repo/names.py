@@ -1,7 +1,11 @@
 """File names as the checkout knows them, as the system wants them, and as they are shown."""
 
+import os
 import re
+import sys
+from collections.abc import Iterable
 
+_SYSTEM_IS_UTF8 = sys.getfilesystemencoding() == "utf-8"
 # Control characters, line separators, marks that turn the writing direction, and stray bytes.
 _UNSAFE = re.compile(
     "[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
@@ -15,3 +19,41 @@ def printable(name: str) -> str:
 
 def _escape(found: re.Match[str]) -> str:
     return found[0].encode("unicode_escape").decode()
+
+
+def on_disk(path: str) -> str:
+    """For a system call. A checkout's names are UTF-8, as git's are, whatever the locale."""
+    if _SYSTEM_IS_UTF8:
+        return path
+    return os.fsdecode(path.encode(errors="surrogateescape"))
+
+
+def from_disk(path: str) -> str:
+    if _SYSTEM_IS_UTF8:
+        return path
+    return os.fsencode(path).decode(errors="surrogateescape")
+
+
+def relative(full: str, root: str) -> str:
+    """The checkout's name for a path on disk that lies inside it."""
+    return from_disk(os.path.relpath(full, root)).replace(os.sep, "/")
+
+
+def is_utf8(path: str) -> bool:
+    return path.isascii() or path.encode(errors="replace").decode() == path
+
+
+def folder_of(path: str) -> str:
+    """The folder around a file or a folder. It ends in a slash, or is empty for the top."""
+    return path[: path.rfind("/", 0, -1) + 1]
+
+
+def folders_of(paths: Iterable[str]) -> set[str]:
+    """Every folder on the way to these paths."""
+    folders = {""}
+    for path in paths:
+        folder = folder_of(path)
+        while folder not in folders:
+            folders.add(folder)
+            folder = folder_of(folder)
+    return folders

@@ -1,0 +1,243 @@
+"""Where files have gone that are no longer listed.
+
+A move leaves no record, so it is inferred from what has turned up in refused places. Those files
+are looked at from outside. One of the very same size is hashed; none is decoded or kept.
+"""
+
+import contextlib
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from live_memory.boot import scope
+from live_memory.repo.git import GitError, git, git_names
+from live_memory.repo.ignoring import OUTPUT_FOLDERS, TOOL_FOLDERS
+from live_memory.repo.listing import Listing
+from live_memory.repo.names import from_disk
+from live_memory.repo.reasons import Reason
+from live_memory.repo.stamps import Stamp, Version, digest_of, look_at, read_bytes
+
+# Ignored folders can be of any size. A file that git lacks counts as moved if this runs out.
+SEARCH_S = 3.0
+# More steps of HEAD than a long rebase takes.
+MAX_STEPS = 200
+# Tools write here all the time, so a new file means little.
+_BUSY_FOLDERS = TOOL_FOLDERS | OUTPUT_FOLDERS | {".claude", ".hypothesis", "coverage", "logs"}
+_BUSY_ENDINGS = (
+    *(".log", ".pyc", ".o", ".class", ".tsbuildinfo", ".swp", ".pid", ".coverage", ".ds_store"),
+    *(".db", ".sqlite", ".sqlite3", "-wal", "-shm", "-journal"),
+)
+
+
+class _Cause(Enum):
+    UNTRACKED = auto()  # git never had it
+    DELETED = auto()  # git has it, and the user took it away
+    SWITCHED = auto()  # git took it away, in a checkout, a pull or a reset
+
+
+@dataclass(frozen=True)
+class _File:
+    path: str
+    stamp: Stamp
+    is_busy: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+    @property
+    def was_renamed(self) -> bool:
+        """A rename sets the ctime alone."""
+        return self.stamp.changed_ns > self.stamp.modified_ns
+
+
+class Search:
+    def __init__(
+        self,
+        listing: Listing,
+        gone: Mapping[str, Version],
+        since: float | None,
+        is_guarded: Callable[[str], object],
+    ) -> None:
+        """`since` is when these files were last seen; `is_guarded` tells a rule from an ignore."""
+        self._listing = listing
+        self._versions = gone
+        self._is_guarded = is_guarded
+        self._gone = [_File(path, Stamp.parse(last.stamp)) for path, last in gone.items()]
+        self._since = since or min(file.stamp.changed_at for file in self._gone)
+        self._digests: dict[str, str] = {}
+        self._is_complete = True
+
+        self._allowed: dict[int, list[str]] = {}  # by size
+        for path, stamp in listing.files.items():
+            self._allowed.setdefault(int(stamp.partition(" ")[0]), []).append(path)
+
+    def renamed(self) -> dict[str, str]:
+        """The files that are still allowed under another name, with that name."""
+        found = {}
+        for file in self._gone:
+            for path in self._allowed.get(file.stamp.size, ()):
+                if file.stamp.is_same_file(Stamp.parse(self._listing.files[path])):
+                    found[file.path] = path
+        return found
+
+    def out_of_reach(self) -> set[str]:
+        """The files that may have moved somewhere refused."""
+        renamed = self.renamed()
+        lost = [file for file in self._gone if file.path not in renamed]
+        if not lost:
+            return set()
+
+        by_mark: dict[object, list[_File]] = {}
+        arrivals: dict[object, _File] = {}
+        for place in self._refused_files(lost):
+            for mark in _marks(place):
+                by_mark.setdefault(mark, []).append(place)
+            if not place.is_busy and place.stamp.changed_since(self._since):
+                kind = (_ending(place.name), bool(self._is_guarded(place.path)))
+                arrivals[kind] = place  # one of a kind says as much as a thousand
+
+        moved = set()
+        causes = self._causes()
+        for file in lost:
+            cause = causes.get(file.path, _Cause.UNTRACKED)
+            places = list(arrivals.values())
+            for mark in _marks(file):
+                places += by_mark.get(mark, ())
+
+            is_suspect = cause is _Cause.UNTRACKED and not self._is_complete
+            is_suspect = is_suspect or any(self._may_be(file, cause, place) for place in places)
+            if is_suspect and not self._has_allowed_copy(file):
+                moved.add(file.path)
+        return moved
+
+    def _may_be(self, gone: _File, cause: _Cause, found: _File) -> bool:
+        has_its_name = found.name == gone.name
+        has_its_inode = found.stamp.inode == gone.stamp.inode  # which a new file may be given
+        if gone.stamp.is_same_file(found.stamp) or (has_its_name and has_its_inode):
+            return True
+        if cause is _Cause.SWITCHED:
+            return False
+
+        is_new = found.stamp.changed_since(self._since)
+        if found.is_busy:
+            return is_new and has_its_name and cause is _Cause.UNTRACKED
+        if found.stamp.size == gone.stamp.size and self._has_its_content(gone, found.path):
+            return True
+        if not is_new:
+            return False
+
+        if cause is _Cause.UNTRACKED or self._is_guarded(found.path):
+            return True
+        return _ending(found.name) == _ending(gone.name) or (has_its_inode and found.was_renamed)
+
+    def _has_allowed_copy(self, gone: _File) -> bool:
+        same_size = self._allowed.get(gone.stamp.size, ())
+        return any(self._has_its_content(gone, path) for path in same_size)
+
+    def _has_its_content(self, gone: _File, path: str) -> bool:
+        if path not in self._digests:
+            try:
+                data = read_bytes(self._listing.full(path), gone.stamp.size)
+            except OSError:
+                return False
+            self._digests[path] = digest_of(data)
+        return self._digests[path] == self._versions[gone.path].digest
+
+    def _refused_files(self, lost: list[_File]) -> Iterator[_File]:
+        """Busy folders come last, and there only a lost file's name or inode is of interest."""
+        names = {file.name for file in lost}
+        inodes = {file.stamp.inode for file in lost}
+        places = set(self._listing.ignored)
+        for path, reason in self._listing.skipped.items():
+            if reason.forbids and reason is not Reason.GIT_INTERNALS:
+                places.add(path)
+
+        quiet: deque[str] = deque()
+        busy: deque[str] = deque()
+        for path in sorted(places):
+            is_busy = self._is_busy(path)
+            if not path.endswith("/"):
+                yield from self._look(path, is_busy)
+            else:
+                (busy if is_busy else quiet).append(path)
+
+        give_up = time.monotonic() + SEARCH_S
+        while quiet or busy:
+            is_in_busy = not quiet
+            folder = (quiet or busy).popleft()
+            for entry in self._entries(folder):
+                if time.monotonic() > give_up:
+                    self._is_complete = is_in_busy
+                    return
+
+                name = from_disk(entry.name)
+                if entry.is_dir(follow_symlinks=False):
+                    inner = f"{folder}{name}/"
+                    (busy if is_in_busy or self._is_busy(inner) else quiet).append(inner)
+                elif not is_in_busy or name in names or entry.inode() in inodes:
+                    yield from self._look(folder + name, is_in_busy or self._is_busy(name))
+
+    def _is_busy(self, path: str) -> bool:
+        *folders, name = path.split("/")
+        if not _BUSY_FOLDERS.isdisjoint(folders) or name.lower().endswith(_BUSY_ENDINGS):
+            return True
+        if name:
+            return False
+        full = self._listing.full(path)
+        return scope.git_dir(full) != scope.common_git_dir(full)  # a worktree has copies of all
+
+    def _entries(self, folder: str) -> Iterator[os.DirEntry[str]]:
+        with contextlib.suppress(OSError), os.scandir(self._listing.full(folder)) as entries:
+            yield from entries
+
+    def _look(self, path: str, is_busy: bool) -> Iterator[_File]:
+        with contextlib.suppress(OSError):
+            yield _File(path, look_at(self._listing.full(path)), is_busy)
+
+    def _causes(self) -> dict[str, _Cause]:
+        """For the files that git has."""
+        causes = dict.fromkeys(self._listing.absent, _Cause.DELETED)
+        open_by_repository: dict[str, set[str]] = {}
+        for path in self._versions.keys() - causes.keys():
+            open_by_repository.setdefault(self._listing.repository_of(path), set()).add(path)
+
+        for prefix, paths in open_by_repository.items():
+            root = self._listing.full(prefix)
+            with contextlib.suppress(GitError):
+                for commit, cause in _recent_commits(root, self._since).items():
+                    for name in git_names(root, "ls-tree", "-r", "--name-only", commit):
+                        if prefix + name in paths:
+                            paths.remove(prefix + name)
+                            causes[prefix + name] = cause
+                    if not paths:
+                        break
+        return causes
+
+
+def _recent_commits(root: str, since: float) -> dict[str, _Cause]:
+    """Where HEAD has been, newest first, each with what it means if a file was last there."""
+    commits: dict[str, _Cause] = {}
+    cause = _Cause.DELETED
+    log = git(
+        root, "log", "-g", f"-{MAX_STEPS}", "--date=unix", "--format=%H %gd %gs", "HEAD", "--"
+    )
+    for step in filter(None, log.split("\n")):
+        commit, moment, action = step.split(" ", 2)
+        commits.setdefault(commit, cause)
+        if int(moment.strip("HEAD@{}")) < since - 1:
+            break
+        cause = _Cause.DELETED if action.startswith("commit") else _Cause.SWITCHED
+    return commits or {"HEAD": cause}
+
+
+def _marks(file: _File) -> list[object]:
+    """What a file may share with the place that it went to."""
+    return [("inode", file.stamp.inode), ("size", file.stamp.size), ("name", file.name)]
+
+
+def _ending(name: str) -> str:
+    return os.path.splitext(name)[1].lower()

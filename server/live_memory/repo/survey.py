@@ -1,0 +1,134 @@
+"""One look at a checkout: its listing, less what the guard refuses."""
+
+import contextlib
+import os
+from functools import cached_property
+
+from live_memory.boot import scope
+from live_memory.repo import credential_files, names
+from live_memory.repo.guard import load_guard
+from live_memory.repo.ignoring import IgnoreRules
+from live_memory.repo.listing import Listing
+from live_memory.repo.reasons import Reason
+
+
+class Survey:
+    def __init__(self, root: str, project: str) -> None:
+        self.listing = Listing(root)
+        self.files = self.listing.files
+        self.skipped = self.listing.skipped
+        self._guard = load_guard(self.listing, project)
+        self._ignore_rules: dict[str, IgnoreRules] = {}
+
+        refused = {}
+        for path in self.files:
+            if reason := self._guard.refusal(path):
+                refused[path] = reason
+            elif not names.is_utf8(path):
+                refused[path] = Reason.BAD_NAME
+
+        self._linked = credential_files.other_names(self.listing, refused)
+        if self._linked:
+            for path in filter(self._is_linked, self.files):
+                refused[path] = Reason.CREDENTIAL
+
+        self.skipped |= refused
+        for path in refused:
+            del self.files[path]
+
+    def rule(self, path: str) -> Reason | None:
+        """The rule that forbids this name, ignored or not."""
+        if self._is_linked(path):
+            return Reason.CREDENTIAL
+        return self._guard.refusal(path)
+
+    def refusal(self, path: str) -> Reason | None:
+        """Why a path that is not among the files is forbidden."""
+        listed = self.skipped.get(path)
+        if listed and listed.forbids:
+            return listed
+        if reason := self.rule(path):
+            return reason
+
+        full = self.listing.full(path)
+        if not os.path.isfile(full):
+            return None
+
+        # Under a link or in other letters, it is what the file there is.
+        real = os.path.realpath(full)
+        if not scope.is_inside(real, self.listing.root):
+            return None if listed else Reason.OUTSIDE
+        target = self.as_listed(names.relative(real, self.listing.root))
+        if target in self.files:
+            return None
+        if target != path:
+            return self.refusal(target)
+
+        if listed:
+            return None
+        return self._skipped_folder(path) or Reason.IGNORED
+
+    def would_refuse(self, path: str) -> bool:
+        """For a path that is not on disk."""
+        if self.rule(path):
+            return True
+        if path in self._absent:  # git ignores no file that it tracks
+            return False
+
+        prefix = self.listing.repository_of(path)
+        if prefix not in self._ignore_rules:
+            self._ignore_rules[prefix] = IgnoreRules(self.listing.full(prefix))
+        return self._ignore_rules[prefix].ignores(path[len(prefix) :])
+
+    def folder_refusal(self, folder: str) -> Reason | None:
+        """Why nothing in a folder is read."""
+        if folder == "./" or any(path.startswith(folder) for path in self.files):
+            return None
+        if reason := self._skipped_folder(f"{folder}."):
+            return reason
+
+        for path, reason in self.skipped.items():
+            if path.startswith(folder):
+                return reason
+        if names.folders_of([f"{folder}."]).isdisjoint(self.listing.ignored):
+            return self.rule(folder)
+        return Reason.IGNORED
+
+    def ending_in(self, name: str) -> list[str]:
+        """The known paths that a name, or the end of a path, can mean. Allowed ones come first."""
+        ending = f"/{name.strip('/')}"
+        found = []
+        for path in (*self.files, *self.skipped, *self.listing.ignored):
+            if path.rstrip("/").endswith(ending):
+                found.append(path)
+        return found
+
+    def as_listed(self, path: str) -> str:
+        """Where the file system takes a name in any case of letters."""
+        if path in self.files or path in self.skipped:
+            return path
+        listed = self._by_folded_name.get(path.casefold())
+        with contextlib.suppress(OSError):
+            if listed and os.path.samefile(self.listing.full(listed), self.listing.full(path)):
+                return listed
+        return path
+
+    @cached_property
+    def _by_folded_name(self) -> dict[str, str]:
+        return {path.casefold(): path for path in (*self.skipped, *self.files)}
+
+    @cached_property
+    def _absent(self) -> set[str]:
+        return set(self.listing.absent)
+
+    def _is_linked(self, path: str) -> bool:
+        for target in self._linked:
+            if path == target or (target.endswith("/") and path.startswith(target)):
+                return True
+        return False
+
+    def _skipped_folder(self, path: str) -> Reason | None:
+        for folder in sorted(names.folders_of([path])):
+            if folder in self.skipped:
+                return self.skipped[folder]
+        return None
