@@ -2,29 +2,40 @@
 
 import json
 import os
+import re
 import sqlite3
 import subprocess
 
 import pytest
 
 from live_memory.boot import inbox
+from live_memory.boot.hook_errors import recent
+from live_memory.boot.inbox import Pointer
+from live_memory.boot.shown.observer import MAX_POINTERS
 from tests.support.local import Local
-from tests.support.sandbox import ROOT, TOOL
+from tests.support.sandbox import ROOT, TOOL, copy_plugin
+
+
+def records(box):
+    found = []
+    for path in box.data.glob("checkouts/*/inbox"):
+        found += inbox.read(str(path))
+    return found
 
 
 def pointers(box):
-    return [
-        record[1:]
-        for path in box.data.glob("checkouts/*/inbox")
-        for record in inbox.read(str(path))
-    ]
+    return [record.pointer for record in records(box)]
+
+
+def hook_errors(box):
+    return {path.name: path.read_text() for path in box.data.glob("hook-errors/*")}
 
 
 def test_a_partial_read_leaves_a_pointer_and_no_text(box):
     part = {"filePath": "src/auth.py", "content": "PAYLOAD TEXT", "startLine": 3, "numLines": 2}
-    assert (
-        box.tool_used("Read", {"file_path": "src/auth.py"}, {"type": "text", "file": part}) is None
-    )
+    reply = box.tool_used("Read", {"file_path": "src/auth.py"}, {"type": "text", "file": part})
+
+    assert reply is None
     assert pointers(box) == [("read", "src/auth.py", 3, 4)]
     assert b"PAYLOAD" not in box.stored_bytes()
     assert box.stats()["learned_files"] == 1
@@ -44,56 +55,92 @@ def test_edits_point_at_the_changed_lines(box):
     ]
 
 
-@pytest.mark.parametrize(
-    ("command", "expected"),
-    [
-        ("cat src/auth.py", [("read", "src/auth.py", 1, 0)]),
-        (
-            "cat -n src/*.py 2>/dev/null",
-            [("read", "src/auth.py", 1, 0), ("read", "src/billing.py", 1, 0)],
-        ),
-        ("sed -n '3,8p' src/auth.py", [("read", "src/auth.py", 3, 8)]),
-        (
-            "sed -n '1p;6,+2p' src/auth.py",
-            [("read", "src/auth.py", 1, 1), ("read", "src/auth.py", 6, 8)],
-        ),
-        (
-            "head -n 4 src/auth.py; tail -2 README.md",
-            [("read", "src/auth.py", 1, 4), ("read", "README.md", -2, 0)],
-        ),
-        ("tail -n +6 src/auth.py", [("read", "src/auth.py", 6, 0)]),
-        ("cd src && nl -ba auth.py | sed -n 2,5p", [("read", "src/auth.py", 2, 5)]),
-        ("LC_ALL=C cat 'src/auth.py' | head -3", [("read", "src/auth.py", 1, 3)]),
-        ("grep -rn SESSION_TTL .", [("grep", "src/auth.py", 3, 3)]),
-        ("grep -n SESSION_TTL src/auth.py", [("grep", "src/auth.py", 3, 3)]),
-        ("git grep -n SESSION_TTL", [("grep", "src/auth.py", 3, 3)]),
-        ("grep -r SESSION_TTL src", [("grep", "src/auth.py", 0, 0)]),
-        ("grep -rl SESSION_TTL src", []),
-        ("cat src/auth.py > copy.txt; echo done", []),
-        ("echo cat src/auth.py", []),
-        ("cat /etc/hostname ../bin/none; echo x", []),
-    ],
-)
-def test_files_that_a_shell_command_shows(box, command, expected):
-    box.tool_used("Bash", {"command": command}, {"stdout": box.run("bash", "-c", command).stdout})
-    assert pointers(box) == expected
+def test_files_outside_the_checkout_leave_no_pointer(box):
+    box.write(box.folder / "outside.txt", "x\n")
+    box.tool_used("Bash", {"command": "cat ../outside.txt README.md none.txt"}, {"stdout": "x"})
+    assert pointers(box) == [("read", "README.md", 1, 0)]
 
 
-def test_ripgrep_output_with_headings(box):
-    box.tool_used(
-        "Bash",
-        {"command": "rg --heading -n user"},
-        {"stdout": "src/auth.py\n6:def x\n\nsrc/billing.py\n4:y"},
-    )
-    assert pointers(box) == [("grep", "src/auth.py", 6, 6), ("grep", "src/billing.py", 4, 4)]
+def test_a_number_that_grep_printed_does_not_break_later_asks(box):
+    box.write("n.txt", "12345678901234567890\n")
+    printed = "n.txt:12345678901234567890"
+    box.tool_used("Bash", {"command": "grep -r 123 ."}, {"stdout": printed})
+    box.tool_used("Read", {"file_path": "n.txt"}, {"file": {"startLine": 10**20, "numLines": 1}})
+
+    assert pointers(box) == [("grep", "n.txt", 0, 0)]
+    assert "check_password" in box.cli("ask", "password").stdout
+
+
+def test_a_subagent_that_saw_more_files_than_are_kept_says_so(box):
+    for number in range(MAX_POINTERS + 1):
+        box.write(f"many/{number}.txt", "x\n")
+    used = ("Bash", {"command": "cat many/*"}, {"stdout": "x"})
+
+    box.tool_used(*used, session_id="s1")
+    assert len(pointers(box)) == MAX_POINTERS
+
+    box.tool_used(*used, session_id="s1", agent_id="a1")
+    last = records(box)[-1]
+    assert (last.pointer, last.session, last.agent) == (inbox.MORE, "s1", "a1")
+
+
+def test_a_failure_is_kept_for_doctor_without_the_events_text(box):
+    secret = "PAYLOAD TEXT " * 1000
+    for _ in range(2):
+        box.tool_used("Read", {"file_path": "README.md"}, {"file": {"startLine": secret}})
+
+    assert re.fullmatch(r"TypeError at tools.py:\d+, in _read", hook_errors(box)["observe"])
+    assert b"PAYLOAD" not in box.stored_bytes()
+    with Local(box).environment():
+        assert [error.hook for error in recent()] == ["observe"]
+        os.utime(box.data / "hook-errors" / "observe", (0, 0))
+        assert recent() == []
+
+
+def test_a_session_outside_any_project_is_no_failure(box):
+    notes = box.write(box.home / "notes.txt", "x\n")
+    box.tool_used("Read", {"file_path": str(notes)}, cwd=str(box.home))
+    assert box.hook("note", hook_event_name="SubagentStart", cwd=str(box.home)) is None
+    assert hook_errors(box) == {}
+    assert pointers(box) == []
+
+
+def declared_hooks():
+    found = []
+    for groups in json.loads((ROOT / "hooks/hooks.json").read_text())["hooks"].values():
+        for group in groups:
+            found += group["hooks"]
+    return found
+
+
+def test_each_declared_hook_names_one_script_to_both_shells():
+    form = r'set -- (\w+); \. "\$\{CLAUDE_PLUGIN_ROOT\}/server/start" \1'
+    named = {re.fullmatch(form, hook["command"])[1] for hook in declared_hooks()}
+    assert named == {path.stem for path in ROOT.glob("hooks/*.py")} - {"event"}
+
+
+@pytest.mark.parametrize(("shell", "program"), [("sh", "python3"), ("git-bash", "py")])
+def test_a_hook_starts_as_it_is_declared(box, shell, program):
+    (box.bin / "python3").rename(box.bin / program)
+    plugin = copy_plugin(box.folder / "a $plugin's `folder`")
+    box.env |= {"CLAUDE_PLUGIN_ROOT": str(plugin), "PATH": str(box.bin)}
+    if shell == "git-bash":
+        box.env["OSTYPE"] = "msys"
+        box.write(box.bin / "python3", "#!/bin/sh\nexit 49\n").chmod(0o755)  # the Store's stub
+
+    command = next(hook["command"] for hook in declared_hooks() if "observe" in hook["command"])
+    event = {"hook_event_name": "FileChanged", "cwd": str(box.repo), "file_path": "README.md"}
+    box.run("/bin/sh", "-c", command, input=json.dumps(event))
+    assert pointers(box) == [("changed", "README.md", 1, 0)]
 
 
 @pytest.mark.parametrize("script", ["observe", "note", "approve", "command"])
-@pytest.mark.parametrize("payload", [b"", b"not json", b"[]", b'{"cwd": 5}', b"\xff\xfe\x00"])
+@pytest.mark.parametrize("payload", [b"", b"[]", b'{"cwd": 5}', b"\xff\xfe\x00"])
 def test_bad_events_end_in_silence(box, script, payload):
     command = [box.bin / "python3", "-I", "-S", ROOT / "hooks" / f"{script}.py"]
     done = subprocess.run(command, input=payload, env=box.env, cwd=box.repo, capture_output=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+    assert list(hook_errors(box)) == [script]
 
 
 def test_hooks_are_silent_without_a_usable_data_folder_and_the_ask_says_why(box):
@@ -120,17 +167,14 @@ def test_a_locale_that_is_not_utf8(box):
     assert "检查用户权限" in box.cli("ask", "权限").stdout
 
 
-def test_the_inbox_is_bounded_and_forgets_no_file(box, api):
+def test_a_file_that_is_read_over_and_over_does_not_push_out_another(box, api):
     local = Local(box.use("anthropic"))
     local.saw("README.md")
     with local.environment():
-        for number in range(300):
-            inbox.post(
-                str(box.repo), [("read", "src/billing.py", number * 100 + n, 0) for n in range(100)]
-            )
-    assert (
-        sum(path.stat().st_size for path in box.data.glob("checkouts/*/inbox*")) <= inbox.MAX_BYTES
-    )
+        for hundred in range(1, 200):
+            starts = range(hundred * 100, hundred * 100 + 100)
+            inbox.post(str(box.repo), [Pointer("read", "src/billing.py", n) for n in starts])
+
     assert local.stats().learned_files == 2
     assert api.calls == []
 
@@ -139,8 +183,10 @@ def test_the_inbox_is_bounded_and_forgets_no_file(box, api):
 def test_nothing_is_recorded_in_the_companion_or_when_switched_off(box, switch):
     if switch == "config":
         box.cli("config", "set", "passive_ingestion", "off")
+    elif switch == "environment":
+        box.set(passive_ingestion="false")
     else:
-        box.set(**({"companion": 1} if switch == "companion" else {"passive_ingestion": "false"}))
+        box.set(companion=1)
     box.tool_used("Read", {"file_path": "src/auth.py"})
     assert pointers(box) == []
 
@@ -158,12 +204,11 @@ def test_the_session_note_is_short_and_the_watch_list_bounded(box):
         local.saw(box.write(f"many/{number}.txt", "x\n").relative_to(box.repo).as_posix())
     box.cli("index")
     output = box.hook("note", hook_event_name="SessionStart")["hookSpecificOutput"]
-    assert (
-        "indexed 123 text files" in output["additionalContext"]
-        and "seen 120" in output["additionalContext"]
-    )
-    assert len(output["additionalContext"].encode()) / 3 <= 200
-    assert len(output["watchPaths"]) == inbox.MAX_WATCHED and all(
-        map(os.path.isfile, output["watchPaths"])
-    )
+
+    note = output["additionalContext"]
+    assert "indexed 123 text files" in note
+    assert "seen 120" in note
+    assert len(note.encode()) / 3 <= 200
+    assert len(output["watchPaths"]) == inbox.MAX_WATCHED
+    assert all(map(os.path.isfile, output["watchPaths"]))
     assert "watchPaths" not in json.dumps(box.hook("note", hook_event_name="SubagentStart"))

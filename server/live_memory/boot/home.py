@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 # Set for the companion's own Claude Code, in which managed hooks would otherwise run us again.
 COMPANION_FLAG = "LIVE_MEMORY_COMPANION"
 OFF = ("0", "false", "no", "off", "n", "f")
+# White space and byte order marks, in UTF-8 and UTF-16.
+_BLANK = b" \t\r\n\0\xef\xbb\xbf\xff\xfe"
 
 
 class Problem(Exception):
@@ -29,7 +31,7 @@ class _JsonDefaults:
 
 
 def parse_json(data: bytes) -> Any:
-    """`json.loads`. Importing `json` would double a hook's run time, so its C scanner is tried first."""
+    """`json.loads`. Importing `json` would double a hook's run time, so its scanner goes first."""
     try:
         from _json import make_scanner
 
@@ -51,7 +53,9 @@ def read_object(path: str) -> dict[str, Any]:
     try:
         with open(path, "rb") as file:
             data = file.read()
-        value = parse_json(data) if data.strip(b" \t\r\n\0\xef\xbb\xbf\xff\xfe") else {}
+        if not data.strip(_BLANK):
+            return {}
+        value = parse_json(data)
     except (OSError, ValueError, RecursionError) as error:
         raise Problem(
             f"Cannot read {path}: {error}. Correct the file (it must be JSON) or remove it."
@@ -69,13 +73,15 @@ def data_dir() -> str:
         if not os.path.isabs(chosen):
             raise Problem(f"LIVE_MEMORY_DATA_DIR must be an absolute path, not {chosen!r}.")
         return chosen
+
     if sys.platform == "win32":
         base = os.environ.get("LOCALAPPDATA") or os.path.expanduser("~/AppData/Local")
     elif sys.platform == "darwin":
         base = os.path.expanduser("~/Library/Application Support")
     else:
         base = os.environ.get("XDG_DATA_HOME", "")
-        base = base if os.path.isabs(base) else os.path.expanduser("~/.local/share")
+        if not os.path.isabs(base):
+            base = os.path.expanduser("~/.local/share")
     return os.path.join(base, "live-memory")
 
 
@@ -89,13 +95,15 @@ def setting_name(text: str) -> str:
 
 def raw_setting(name: str) -> str:
     """One setting, unvalidated, for code that cannot import `settings`."""
-    value = os.environ.get(f"LIVE_MEMORY_{name.upper()}")
-    if not value:
-        saved = {
-            setting_name(key): value for key, value in read_object(data_path("config.json")).items()
-        }
-        value = saved.get(name)
-    return "" if value is None else str(value).strip()
+    exported = os.environ.get(f"LIVE_MEMORY_{name.upper()}")
+    if exported:
+        return exported.strip()
+
+    saved = ""
+    for key, value in read_object(data_path("config.json")).items():
+        if setting_name(key) == name and value is not None:
+            saved = str(value)
+    return saved.strip()
 
 
 def private_dir(path: str) -> str:
@@ -145,8 +153,11 @@ def folder_name(path: str) -> str:
         from _blake2 import blake2b  # hashlib would load OpenSSL
     except ImportError:
         from hashlib import blake2b
-    base = os.path.basename(path)[:40]
-    name = "".join(c if c.isascii() and c.isalnum() else "-" for c in base)
+
+    name = ""
+    for character in os.path.basename(path)[:40]:
+        is_plain = character.isascii() and character.isalnum()
+        name += character if is_plain else "-"
     digest = blake2b(os.fsencode(path), digest_size=8).hexdigest()
     return f"{name}-{digest}"
 

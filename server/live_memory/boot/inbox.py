@@ -1,8 +1,9 @@
 """The file to which hooks append pointers, and from which the server takes them.
 
-It never holds file content. A record is `time, kind[:session], start, end, path`, tab-separated,
-between NUL bytes. Nobody takes a lock: a reader renames the file first, and a writer that sees
-that happen writes again. Every hook imports this, and `dataclasses` would double their run time.
+It never holds file content. A record is `time, kind[:session[:agent]], start, end, path`,
+tab-separated, between NUL bytes. Nobody takes a lock: a reader renames the file first, and a
+writer that sees that happen writes again. Hooks import this, and `dataclasses` would double their
+run time.
 """
 
 from __future__ import annotations
@@ -61,13 +62,24 @@ class Pointer(tuple[str, str, int, int]):
         return self[3]
 
 
-class Record:
-    """A pointer as the inbox holds it: with its time, and its session's id if that is known."""
+# Says that a subagent saw more than its other pointers name.
+MORE = Pointer("more", "", 0, 0)
 
-    __slots__ = ("at", "end", "kind", "path", "session", "start")
+
+class Record:
+    """A pointer as the inbox holds it: with its time, and the ids of its session and subagent."""
+
+    __slots__ = ("agent", "at", "end", "kind", "path", "session", "start")
 
     def __init__(
-        self, at: float, kind: str, path: str, start: int, end: int, session: str = ""
+        self,
+        at: float,
+        kind: str,
+        path: str,
+        start: int,
+        end: int,
+        session: str = "",
+        agent: str = "",
     ) -> None:
         self.at = at
         self.kind = kind
@@ -75,6 +87,7 @@ class Record:
         self.start = start
         self.end = end
         self.session = session
+        self.agent = agent
 
     def __lt__(self, other: Record) -> bool:
         return self.at < other.at
@@ -96,15 +109,19 @@ class Records(list[Record]):
     dropped = 0
 
 
-def post(root: str, pointers: Iterable[tuple[str, str, int, int]], session: str = "") -> None:
+def post(
+    root: str, pointers: Iterable[tuple[str, str, int, int]], session: str = "", agent: str = ""
+) -> None:
     """Append pointers for a checkout, with paths relative to it. Unsound ones are passed over."""
     if not _is_name(session):
         session = ""
+    if not _is_name(agent):
+        agent = ""
     now = time.time()
 
     encoded = []
     for kind, path, start, end in pointers:
-        record = Record(now, kind, path, start, end, session)
+        record = Record(now, kind, path, start, end, session, agent)
         if _is_sound(record):
             encoded.append(_encode(record))
     if not encoded:
@@ -147,6 +164,7 @@ def _is_sound(record: Record) -> bool:
         0 < record.at < time.time() + _MAX_AHEAD_S  # false for NaN too
         and _is_name(record.kind)
         and (not record.session or _is_name(record.session))
+        and (not record.agent or _is_name(record.agent))
         and _is_range(record.start, record.end)
         and _is_relative_path(record.path)
         and (record.path != "" or record.kind not in SEEN)
@@ -181,7 +199,7 @@ def _is_relative_path(path: str) -> bool:
 
 
 def _encode(record: Record) -> bytes:
-    label = f"{record.kind}:{record.session}".removesuffix(":")
+    label = f"{record.kind}:{record.session}:{record.agent}".rstrip(":")
     return f"{record.at:.6f}\t{label}\t{record.start}\t{record.end}\t{record.path}".encode()
 
 
@@ -190,8 +208,9 @@ def _decode(text: str) -> Record | None:
         return None
     try:
         at, label, start, end, path = text.split("\t", 4)
-        kind, _, session = label.partition(":")
-        return Record(float(at), kind, path, int(start), int(end), session)
+        kind, _, origin = label.partition(":")
+        session, _, agent = origin.partition(":")
+        return Record(float(at), kind, path, int(start), int(end), session, agent)
     except ValueError:
         return None
 
@@ -231,20 +250,21 @@ def _shrink(folder: str) -> None:
     newest_first = sorted(read(claimed), reverse=True)
 
     # Each file's latest pointer goes first, so that no file is forgotten while another keeps many.
-    latest: dict[str, Record] = {}
+    # Each subagent counts apart, because its report rests on all that it read.
+    latest: dict[tuple[str, str], Record] = {}
     for record in newest_first:
-        if record.kind in SEEN:
-            latest.setdefault(record.path, record)
+        if record.kind in SEEN or record.kind == MORE.kind:
+            latest.setdefault((record.agent, record.path), record)
 
-    kept: dict[Pointer, bytes] = {}
+    kept: dict[tuple[str, Pointer], bytes] = {}
     size = 0
     for record in [*latest.values(), *newest_first]:
         if size >= MAX_BYTES * 3 // 4:
             break
-        if record.pointer not in kept:
-            encoded = _encode(record)
-            kept[record.pointer] = encoded
-            size += len(encoded) + 1
+        key = (record.agent, record.pointer)
+        if key not in kept:
+            kept[key] = _encode(record)
+            size += len(kept[key]) + 1
 
     _append(folder, list(kept.values()))
     discard([claimed])

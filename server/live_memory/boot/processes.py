@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -46,46 +48,67 @@ def run(
 
 
 def command(python: str, module: str, *arguments: str) -> list[str]:
-    """Runs `module.main` from this copy of the source. With -I, nothing in the current folder can be imported."""
-    code = f"import sys; sys.path.insert(0, sys.argv.pop(1)); from live_memory.{module} import main; sys.exit(main())"
+    """Runs `module.main` from this copy of the source. -I keeps the current folder off the path."""
+    code = (
+        "import sys; sys.path.insert(0, sys.argv.pop(1)); "
+        f"from live_memory.{module} import main; sys.exit(main())"
+    )
     return [python, "-I", "-X", "utf8", "-c", code, SOURCE_DIR, *arguments]
 
 
-def detach(arguments: list[str]) -> subprocess.Popen[bytes]:
-    """Start a process that outlives this one and holds none of its pipes."""
+def detach(arguments: list[str], given: bytes = b"") -> subprocess.Popen[bytes]:
+    """Start a process that outlives this one and holds none of its pipes. It reads `given`."""
     flags = 0
     if sys.platform == "win32":
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
-    null = subprocess.DEVNULL
-    folder = home.private_dir(home.data_dir())
-    return subprocess.Popen(
+
+    process = subprocess.Popen(
         arguments,
-        cwd=folder,
-        stdin=null,
-        stdout=null,
-        stderr=null,
+        cwd=home.private_dir(home.data_dir()),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
         start_new_session=True,
         creationflags=flags,
     )
+    assert process.stdin
+    with contextlib.suppress(BrokenPipeError), process.stdin:
+        process.stdin.write(given)
+    return process
 
 
 def lock(path: str, wait: bool = True) -> int | None:
-    """An exclusive lock that ends with the last holder of the returned descriptor. None if taken and not `wait`."""
+    """An exclusive lock that ends with the last holder of the returned descriptor.
+
+    Without `wait`, the result is None if the lock is taken.
+    """
     descriptor = home.open_private(path, os.O_RDWR)
-    while True:
-        try:
-            if sys.platform == "win32":
-                import msvcrt
+    try:
+        _acquire(descriptor, wait)
+    except OSError:
+        os.close(descriptor)
+        if wait:
+            raise
+        return None
+    return descriptor
 
-                msvcrt.locking(descriptor, msvcrt.LK_LOCK if wait else msvcrt.LK_NBLCK, 1)
-            else:
-                import fcntl
 
-                fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-            return descriptor
-        except OSError:
-            if not wait:
-                os.close(descriptor)
-                return None
-            if sys.platform != "win32":  # there each attempt gives up after ten seconds
-                raise
+def _acquire(descriptor: int, wait: bool) -> None:
+    if sys.platform == "win32":
+        import msvcrt
+
+        while True:  # the mode that waits would try only once a second
+            try:
+                msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+                return
+            except PermissionError:
+                if not wait:
+                    raise
+            time.sleep(0.05)
+    else:
+        import fcntl
+
+        mode = fcntl.LOCK_EX
+        if not wait:
+            mode |= fcntl.LOCK_NB
+        fcntl.flock(descriptor, mode)

@@ -1,0 +1,1 @@
+"""Works out which lines the agent saw. Commands are only parsed, never run."""
