@@ -1,11 +1,9 @@
 """Each provider against the scripted API: streaming, tools, failures and the deadline."""
 
 import json
-import time
 
 import pytest
 
-from live_memory.models.openai_api import _Usage
 from tests.support.api import Fail, Say
 from tests.support.local import Local
 from tests.support.sandbox import KEY, PROVIDERS, wait_for
@@ -17,10 +15,8 @@ QUESTION = "Where is a password checked?"
 def anywhere(request, box):
     local = Local(box.use(request.param))
     local.provider = request.param
-    local.tool = lambda name, arguments: (
-        f"mcp__lm__{name}" if request.param == "claude-code" else name,
-        arguments,
-    )
+    prefix = "mcp__lm__" if request.param == "claude-code" else ""
+    local.tool = lambda name, arguments: (prefix + name, arguments)
     return local
 
 
@@ -51,34 +47,21 @@ def test_a_rejected_key_returns_the_evidence_and_is_not_echoed(anywhere, api):
     api.script = lambda call: Fail(
         401, f"bad key {anywhere.box.env.get('LIVE_MEMORY_API_KEY')}", "authentication_error"
     )
-    if anywhere.provider == "claude-code":
-        anywhere.box.env["ANTHROPIC_API_KEY"] = (
-            "made-up-session-key"  # a login would try to refresh itself
-        )
+    if anywhere.provider == "claude-code":  # a login would try to refresh itself
+        anywhere.box.env["ANTHROPIC_API_KEY"] = "made-up-session-key"
     answer = anywhere.ask(QUESTION)
     assert_only_evidence(anywhere, answer, "401")
     assert "made-up" not in answer.text and b"made-up" not in anywhere.box.stored_bytes()
     assert "401" in anywhere.stats().problems[0]
 
 
-@pytest.mark.parametrize(
-    "failure", [Fail(429, headers={"retry-after": "1"}), Fail(529), Say("Ha", then="cut"), Say()]
-)
+@pytest.mark.parametrize("failure", [Fail(429, headers={"retry-after": "1"}), Fail(529)])
 def test_a_passing_failure_is_retried(anywhere, api, failure):
     if anywhere.provider == "claude-code":
         anywhere.box.env["ANTHROPIC_API_KEY"] = "made-up-session-key"
-    times = []
-    api.script = lambda call: (
-        times.append(time.monotonic()) or (failure if len(times) == 1 else Say("Whole."))
-    )
+    api.say(failure, "Whole.")
     answer = anywhere.ask(QUESTION)
-    if (
-        anywhere.provider == "claude-code" and answer.status != "answered"
-    ):  # retrying is up to the client
-        assert isinstance(failure, Say) and "6|def check_password" in answer.text
-    else:
-        assert (answer.status, answer.answer) == ("answered", "Whole.")
-        assert times[1] - times[0] >= float(failure.headers.get("retry-after", 0))
+    assert (answer.status, answer.answer, len(api.calls)) == ("answered", "Whole.", 2)
 
 
 @pytest.mark.parametrize(
@@ -135,22 +118,16 @@ def test_a_prompt_that_is_too_long_is_shrunk_and_retried_once(anywhere, api):
 
     def small_model(call):
         tokens = len(call.text) // 4
-        return (
-            Fail(
-                400, f"prompt is too long: {tokens} tokens > 8192 maximum", "invalid_request_error"
-            )
-            if tokens > 8192
-            else Say("Fits.")
-        )
+        if tokens <= 8192:
+            return Say("Fits.")
+        complaint = f"prompt is too long: {tokens} tokens > 8192 maximum"
+        return Fail(400, complaint, "invalid_request_error")
 
     api.script = small_model
     assert anywhere.ask(QUESTION).answer == "Fits."
     assert anywhere.ask(QUESTION).answer == "Fits."
-    assert [len(call.text) // 4 > 8192 for call in api.calls if call.from_companion] == [
-        True,
-        False,
-        False,
-    ]
+    too_long = [len(call.text) // 4 > 8192 for call in api.calls if call.from_companion]
+    assert too_long == [True, False, False]
 
 
 def test_progress_is_reported_and_cancellation_stops_the_call(anywhere, api):
@@ -178,32 +155,6 @@ def test_a_remote_endpoint_uses_the_proxy(box, api):
     assert api.calls[0].path == "http://models.invalid/v1/chat/completions"
 
 
-def test_deepseek_gets_its_reasoning_back(box, api):
-    api.say(Say(tools=[("list_files", {})], reasoning="Let me think."), "Done.")
-    Local(box.use("openai")).ask(QUESTION)
-    assert api.calls[1].body["messages"][2]["reasoning_content"] == "Let me think."
-
-
-@pytest.mark.parametrize(
-    "cached", [{"prompt_cache_hit_tokens": 70}, {"prompt_tokens_details": {"cached_tokens": 70}}]
-)
-def test_cached_tokens_are_not_counted_as_input(cached):
-    usage = _Usage(prompt_tokens=100, completion_tokens=5, **cached).as_usage()
-    assert (usage.input_tokens, usage.cache_read_tokens) == (30, 70)
-
-
-def test_a_server_that_rejects_a_field_gets_the_request_without_it(box, api):
-    complaints = {
-        "max_tokens": "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.",
-        "stream_options": "Extra inputs are not permitted: stream_options",
-        "tools": "tiny does not support tools",
-    }
-    api.script = lambda call: next(
-        (Fail(400, text) for name, text in complaints.items() if name in call.body), Say("OK.")
-    )
-    assert Local(box.use("openai")).ask(QUESTION).answer == "OK."
-
-
 def test_an_unknown_model_has_an_unknown_cost_never_zero(box):
     box.use("openai").set(model="home-made")
     assert "cost unknown" in Local(box).ask(QUESTION).text
@@ -218,3 +169,26 @@ def test_the_daily_cap_falls_back_to_evidence(local, api):
     assert_only_evidence(local, local.ask(QUESTION), "daily cap")
     assert len(api.calls) == 1 and api.calls[0].credential == KEY
     assert "daily cap" in json.dumps(local.stats().problems)
+
+
+def test_a_tool_call_printed_as_text_is_never_kept_as_an_answer(box, api):
+    local = Local(box.use("openai"))
+    api.say("<tool_call>\n<function=grep>\n<parameter=text>password</parameter>\n</function>")
+    answer = local.ask(QUESTION)
+    assert_only_evidence(local, answer, "printed a tool call")
+    assert "<function" not in answer.text
+
+
+def test_a_saved_model_that_was_shut_down_is_named_with_its_fix(box, api):
+    box.set(provider=None, api_key="made-up-openai-key")
+    box.env["HTTP_PROXY"] = api.url
+    box.cli("config", "preset", "openai", "gpt-5-mini")
+    box.cli("config", "set", "base_url", "http://api.openai.com/v1")
+
+    fix = "shut down gpt-5-mini on 2026-12-11. Run /live-memory-config set model gpt-6-luna."
+    assert fix in box.cli("config").stdout
+    assert_only_evidence(Local(box), Local(box).ask(QUESTION), fix)
+    assert api.calls == []
+
+    box.cli("config", "set", "model", "gpt-6-luna")
+    assert Local(box).ask(QUESTION).status == "answered"

@@ -12,7 +12,7 @@ from tests.support.billing import Biller, text_of
 
 @dataclass
 class Say:
-    """One model turn: text, then tool calls as (name, arguments). String arguments are sent unparsed."""
+    """One model turn: text, then tool calls as (name, arguments). A string is sent unparsed."""
 
     text: str = ""
     tools: list = field(default_factory=list)
@@ -21,6 +21,7 @@ class Say:
     headers: dict = field(default_factory=dict)
     reasoning: str = ""
     model: str = ""  # the one that answers, if not the one that was asked for
+    events: list = field(default_factory=list)  # streamed as they are, in place of all the above
 
 
 @dataclass
@@ -41,9 +42,8 @@ class Call:
 
     @property
     def text(self):
-        return "\n".join(
-            [text_of(self.body.get("system", "")), *(text_of(m) for m in self.body["messages"])]
-        )
+        system = text_of(self.body.get("system", ""))
+        return "\n".join([system, *map(text_of, self.body["messages"])])
 
     @property
     def tool_names(self):
@@ -51,10 +51,11 @@ class Call:
 
     @property
     def tool_results(self):
-        results = [text_of(m) for m in self.body["messages"] if m["role"] == "tool"]
+        results = []
         for message in self.body["messages"]:
-            if isinstance(message["content"], list):
-                results += [text_of(b) for b in message["content"] if b["type"] == "tool_result"]
+            if message["role"] == "tool":
+                results.append(text_of(message))
+            results += map(text_of, _blocks(message, "tool_result"))
         return results
 
     @property
@@ -65,7 +66,7 @@ class Call:
             return ""
         if isinstance(last["content"], str):
             return last["content"]
-        return "".join(block["text"] for block in last["content"] if block["type"] == "text")
+        return "".join(map(text_of, _blocks(last, "text")))
 
     @property
     def from_summarizer(self):
@@ -77,9 +78,8 @@ class Call:
 
     @property
     def credential(self):
-        return self.headers.get("x-api-key") or self.headers.get("authorization", "").removeprefix(
-            "Bearer "
-        )
+        bearer = self.headers.get("authorization", "").removeprefix("Bearer ")
+        return self.headers.get("x-api-key") or bearer
 
 
 class ScriptedAPI:
@@ -90,6 +90,7 @@ class ScriptedAPI:
         self.calls = []
         self.biller = Biller()
         self.closing = threading.Event()
+
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler, bind_and_activate=False)
         self._server.request_queue_size = 64
         self._server.server_bind()
@@ -124,30 +125,41 @@ class _Handler(BaseHTTPRequestHandler):
             body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         except ValueError:  # the client was killed in mid-request
             return
-        call = Call(self.path, {k.lower(): v for k, v in self.headers.items()}, body)
+
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        call = Call(self.path, headers, body)
         api.calls.append(call)
         turn = api.script(call)
+
+        if isinstance(turn, Fail):
+            error = {"type": turn.kind, "code": turn.kind, "message": turn.message}
+            self._send_json(turn.status, turn.headers, {"type": "error", "error": error})
+            return
+
+        call.usage = api.biller.bill(body) | {"output_tokens": len(turn.text) // 4 + 1}
+        if not body.get("stream"):
+            self._send_json(200, turn.headers, _message(call, turn) | {"stop_reason": "max_tokens"})
+            return
+
+        self._stream(call, turn)
+        if turn.then == "hang":
+            self._hang(call)
+
+    def _send_json(self, status, headers, value):
         with contextlib.suppress(ConnectionError):
-            if isinstance(turn, Fail):
-                self._start(turn.status, "application/json", turn.headers)
-                error = {"type": turn.kind, "code": turn.kind, "message": turn.message}
-                self.wfile.write(json.dumps({"type": "error", "error": error}).encode())
-                return
-            call.usage = api.biller.bill(body) | {"output_tokens": len(turn.text) // 4 + 1}
-            if not body.get("stream"):
-                self._start(200, "application/json", turn.headers)
-                self.wfile.write(
-                    json.dumps(_message(call, turn) | {"stop_reason": "max_tokens"}).encode()
-                )
-                return
+            self._start(status, "application/json", headers)
+            self.wfile.write(json.dumps(value).encode())
+
+    def _stream(self, call, turn):
+        speak = _openai if "chat/completions" in self.path else _anthropic
+        with contextlib.suppress(ConnectionError):
             self._start(200, "text/event-stream", turn.headers)
-            for event in (_openai if "chat/completions" in self.path else _anthropic)(call, turn):
-                name = f"event: {event['type']}\n" if "type" in event else ""
-                self.wfile.write(
-                    f"{name}data: {event if isinstance(event, str) else json.dumps(event)}\n\n".encode()
-                )
+            for event in turn.events or speak(call, turn):
+                self.wfile.write(_framed(event).encode())
+
+    def _hang(self, call):
         try:
-            while turn.then == "hang" and not api.closing.wait(0.05):
+            while not self.server.api.closing.wait(0.05):
                 self.wfile.write(b": still here\n\n")
         except ConnectionError:
             call.dropped.set()
@@ -159,18 +171,35 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
 
 
-def _arguments(arguments):
-    return arguments if isinstance(arguments, str) else json.dumps(arguments)
+def _blocks(message, kind):
+    if not isinstance(message["content"], list):
+        return []
+    return [block for block in message["content"] if block["type"] == kind]
+
+
+def _as_text(value):
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _framed(event):
+    data = f"data: {_as_text(event)}\n\n"
+    if isinstance(event, dict) and "type" in event:
+        return f"event: {event['type']}\n{data}"
+    return data
+
+
+def _stop_reason(turn, truncated, with_tools, otherwise):
+    if turn.truncated:
+        return truncated
+    return with_tools if turn.tools else otherwise
 
 
 def _message(call, turn):
-    identity = {
+    return {
         "id": f"msg_{uuid.uuid4().hex}",
         "type": "message",
         "role": "assistant",
         "model": turn.model or call.body["model"],
-    }
-    return identity | {
         "content": [],
         "stop_reason": None,
         "stop_sequence": None,
@@ -180,28 +209,29 @@ def _message(call, turn):
 
 def _anthropic(call, turn):
     yield {"type": "message_start", "message": _message(call, turn)}
-    blocks = (
-        [({"type": "text", "text": ""}, {"type": "text_delta", "text": turn.text})]
-        if turn.text
-        else []
-    )
+
+    blocks = []
+    if turn.text:
+        blocks.append(({"type": "text", "text": ""}, {"type": "text_delta", "text": turn.text}))
     for name, arguments in turn.tools:
         use = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": name, "input": {}}
-        blocks.append((use, {"type": "input_json_delta", "partial_json": _arguments(arguments)}))
+        blocks.append((use, {"type": "input_json_delta", "partial_json": _as_text(arguments)}))
+
     for index, (block, delta) in enumerate(blocks):
         yield {"type": "content_block_start", "index": index, "content_block": block}
         yield {"type": "content_block_delta", "index": index, "delta": delta}
         if turn.then == "finish":
             yield {"type": "content_block_stop", "index": index}
-    if turn.then == "finish":
-        stop = "max_tokens" if turn.truncated else "tool_use" if turn.tools else "end_turn"
-        usage = {"output_tokens": call.usage["output_tokens"]}
-        yield {
-            "type": "message_delta",
-            "delta": {"stop_reason": stop, "stop_sequence": None},
-            "usage": usage,
-        }
-        yield {"type": "message_stop"}
+    if turn.then != "finish":
+        return
+
+    reason = _stop_reason(turn, "max_tokens", "tool_use", "end_turn")
+    yield {
+        "type": "message_delta",
+        "delta": {"stop_reason": reason, "stop_sequence": None},
+        "usage": {"output_tokens": call.usage["output_tokens"]},
+    }
+    yield {"type": "message_stop"}
 
 
 def _openai(call, turn):
@@ -216,19 +246,18 @@ def _openai(call, turn):
     yield chunk({"role": "assistant", "content": turn.text})
     if turn.then != "finish":
         return
+
     for index, (name, arguments) in enumerate(turn.tools):
-        text = _arguments(arguments)
-        first = {
-            "index": index,
-            "id": f"call_{index}",
-            "function": {"name": name, "arguments": text[:3]},
-        }
-        yield chunk({"tool_calls": [first]})
+        text = _as_text(arguments)
+        opening = {"name": name, "arguments": text[:3]}
+        yield chunk({"tool_calls": [{"index": index, "id": f"call_{index}", "function": opening}]})
         yield chunk({"tool_calls": [{"index": index, "function": {"arguments": text[3:]}}]})
-    yield chunk({}, "length" if turn.truncated else "tool_calls" if turn.tools else "stop")
+    yield chunk({}, _stop_reason(turn, "length", "tool_calls", "stop"))
+
     usage = {
         "prompt_tokens": call.usage["input_tokens"],
         "completion_tokens": call.usage["output_tokens"],
+        "prompt_tokens_details": {"cached_tokens": 0},
     }
-    yield {"choices": [], "usage": usage | {"prompt_tokens_details": {"cached_tokens": 0}}}
+    yield {"choices": [], "usage": usage}
     yield "[DONE]"

@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 from keyring.backend import KeyringBackend
+from keyring.errors import KeyringLocked
 
 
 class File(KeyringBackend):
@@ -25,5 +26,17 @@ class File(KeyringBackend):
 
 
 class Locked(File):
+    """It waits for a person to unlock it."""
+
     def get_password(self, service, username):
         time.sleep(3600)
+
+
+class Refusing(File):
+    """The person has declined to unlock it."""
+
+    def get_password(self, service, username):
+        raise KeyringLocked
+
+    def set_password(self, service, username, password):
+        raise KeyringLocked

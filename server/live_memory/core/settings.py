@@ -1,10 +1,11 @@
-"""Settings: the environment over the user's config file over the defaults. Read anew for each question."""
+"""Settings: the environment over the config file over the defaults. Read anew for each question."""
 
 import json
 import os
 import re
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from dataclasses import dataclass
+from typing import Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
@@ -12,34 +13,18 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from live_memory.boot import home, tool
 from live_memory.boot.home import Problem
 from live_memory.core import credentials
+from live_memory.core.credentials import MASK
+from live_memory.core.presets import PRESETS
 
 SECRET = ("api_key", "http_token")
-PRESETS = {
-    "deepseek": {
-        "provider": "openai",
-        "base_url": "https://api.deepseek.com",
-        "model": "deepseek-v4-flash",
-    },
-    "openai": {
-        "provider": "openai",
-        "base_url": "https://api.openai.com/v1",
-        "model": "gpt-5-mini",
-    },
-    # Ollama cuts a long prompt without an error, so this is its smallest default context.
-    "ollama": {
-        "provider": "openai",
-        "base_url": "http://localhost:11434/v1",
-        "model": "qwen2.5-coder:7b",
-        "max_context_tokens": "4096",
-    },
-    "anthropic": {"provider": "anthropic"},
-    "default": {},
-}
 KEY_ADVICE = (
-    "Nothing was saved: a key does not belong in a command, where history and transcripts keep it. "
-    "Run `live-memory key set` in a terminal, which prompts for it and uses the system keyring, "
-    "or set LIVE_MEMORY_API_KEY (LIVE_MEMORY_HTTP_TOKEN for the HTTP token) in the environment."
+    "Nothing was saved: a key does not belong in a command, where history and transcripts keep "
+    "it. Run `live-memory key set` in a terminal, which prompts for it and uses the system "
+    "keyring, or set LIVE_MEMORY_API_KEY (LIVE_MEMORY_HTTP_TOKEN for the HTTP token) in the "
+    "environment."
 )
+_URL_USER = re.compile(r"(?<=://)[^/@\s]+(?=@)")
+_URL_KEY = re.compile(r"(?i)([?&][\w-]{0,60}(?:key|token|secret|sig)\w{0,60}=)[^&\s]+")
 
 
 class Settings(BaseModel):
@@ -109,14 +94,19 @@ class Settings(BaseModel):
         "", description="An interpreter that already has the package, which skips the install"
     )
 
-    @field_validator(
-        "provider", "log_level", "keep_warm", "passive_ingestion", "activity_line", mode="before"
-    )
+    @field_validator("provider", "log_level", "passive_ingestion", "activity_line", mode="before")
     @classmethod
-    def _any_case(cls, value: object, info: Any) -> object:
+    def _any_case(cls, value: object) -> str:
+        return str(value).strip().lower()
+
+    @field_validator("keep_warm", mode="before")
+    @classmethod
+    def _on_or_off(cls, value: object) -> str:
         text = str(value).strip().lower()
-        if info.field_name == "keep_warm":
-            return "off" if text in home.OFF else "on" if text in ("1", "true", "yes") else text
+        if text in home.OFF:
+            return "off"
+        if text in ("1", "true", "yes"):
+            return "on"
         return text
 
     @field_validator("model")
@@ -132,9 +122,8 @@ class Settings(BaseModel):
     @classmethod
     def _http_url(cls, value: str) -> str:
         parts = urlsplit(value)
-        if value and (
-            parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0
-        ):
+        is_sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        if value and not is_sound:
             raise ValueError("must be a URL that starts with http:// or https://")
         return value.rstrip("/")
 
@@ -155,131 +144,167 @@ class Settings(BaseModel):
         return self
 
 
+@dataclass(frozen=True)
+class Entry:
+    """One setting's value, and where that comes from."""
+
+    name: str
+    value: object
+    source: Literal["default", "config file", "plugin setting", "environment"]
+
+
 def config_path() -> str:
     return home.data_path("config.json")
 
 
 def load() -> Settings:
-    return _validate(_layers(_saved()))
+    return _validate(_given())
 
 
-def describe() -> list[tuple[str, object, str]]:
-    """Each setting as (name, value that is safe to show, source)."""
-    layers = _layers(_saved())
-    values = _validate(layers).model_dump()
-    rows = [
-        (
-            name,
-            redact(value, name) if isinstance(value, str) else value,
-            layers.get(name, ("", "default"))[1],
-        )
-        for name, value in values.items()
-    ]
-    return [
-        *rows,
-        ("data_dir", home.data_dir(), "environment" if _variable("data_dir") else "default"),
-    ]
+def describe() -> list[Entry]:
+    """Every setting, with a value that is safe to show."""
+    given = _given()
+
+    entries = []
+    for name, value in _validate(given).model_dump().items():
+        if isinstance(value, str):
+            value = redact(value, name)
+        entries.append(Entry(name, value, given[name].source if name in given else "default"))
+
+    is_moved = bool(_variable("data_dir"))
+    entries.append(Entry("data_dir", home.data_dir(), "environment" if is_moved else "default"))
+    return entries
 
 
 def change(changes: Mapping[str, str | None]) -> list[str]:
-    """Validate and save; None unsets. Returns the changed names that the environment still overrides."""
-    saved = _saved()
+    """Validate and save; None unsets. Returns the changed names that the environment overrides."""
     changes = {home.setting_name(name): value for name, value in changes.items()}
+    saved = _saved()
+    was_valid = _is_valid(saved)
+
     for name, value in changes.items():
-        if value is not None and (name in SECRET or redact(value) != value):
-            raise Problem(KEY_ADVICE)
-        if name == "data_dir":
-            raise Problem(
-                "data_dir is where the config file lives, so only LIVE_MEMORY_DATA_DIR can set it."
-            )
-        if name not in Settings.model_fields and not (value is None and name in saved):
-            raise Problem(
-                f"There is no setting {redact(name)!r}. The settings are: {', '.join(Settings.model_fields)}."
-            )
+        _check_change(name, value, is_saved=name in saved)
         saved.pop(name, None)
         if value:
-            saved[name] = value
+            saved[name] = Entry(name, value, "config file")
+
     try:
-        checked = _validate({name: (value, "config file") for name, value in saved.items()})
-        saved = checked.model_dump(include=set(saved))
+        values = _validate(saved).model_dump(include=set(saved))
     except Problem as problem:
-        # Unsetting is how a broken file is mended, one setting at a time; it may not break a sound one.
-        if any(changes.values()) or _is_valid(_saved()):
+        # Unsetting mends a broken file, one setting at a time. It may not break a sound one.
+        if was_valid or any(changes.values()):
             raise Problem(f"{problem} Nothing was saved.") from None
+        values = _values(saved)
+
     home.private_dir(home.data_dir())
-    home.write_private(config_path(), json.dumps(saved, indent=2) + "\n")
-    return [name for name in changes if _variable(name)]
+    home.write_private(config_path(), json.dumps(values, indent=2) + "\n")
+    return list(filter(_variable, changes))
 
 
-def preset(name: str, model: str | None) -> dict[str, str | None]:
+def preset(name: str, model: str = "") -> dict[str, str | None]:
     """The changes that switch to a preset, clearing whatever another one set."""
     if name not in PRESETS:
         raise Problem(
             f"There is no preset {redact(name)!r}. The presets are: {', '.join(PRESETS)}."
         )
-    cleared: dict[str, str | None] = {key: None for values in PRESETS.values() for key in values}
-    return cleared | PRESETS[name] | ({"model": model} if model else {})
+
+    changes: dict[str, str | None] = {}
+    for values in PRESETS.values():
+        changes |= dict.fromkeys(values)
+
+    changes |= PRESETS[name]
+    if model:
+        changes["model"] = model
+    return changes
 
 
 def redact(text: str, name: str = "") -> str:
-    """Hide keys in text that is about to be shown or logged: secret settings, URL credentials, known shapes."""
-    if name in SECRET:
-        return credentials.MASK if text else ""
+    """Hide keys in text that is about to be shown or logged. `name` is its setting, if any."""
+    if text and name in SECRET:
+        return MASK
+
     for variable, value in os.environ.items():
         if len(value) >= 8 and variable.endswith(("API_KEY", "_TOKEN")):
-            text = text.replace(value, credentials.MASK)
-    text = re.sub(r"(?<=://)[^/@\s]+(?=@)", credentials.MASK, text)
-    return credentials.mask(
-        re.sub(
-            r"(?i)([?&][\w-]*(?:key|token|secret|sig)\w*=)[^&\s]+", rf"\1{credentials.MASK}", text
+            text = text.replace(value, MASK)
+
+    text = _URL_USER.sub(MASK, text)
+    text = _URL_KEY.sub(rf"\1{MASK}", text)
+    return credentials.mask(text)
+
+
+def _check_change(name: str, value: str | None, is_saved: bool) -> None:
+    if value is not None and (name in SECRET or redact(value) != value):
+        raise Problem(KEY_ADVICE)
+
+    if name == "data_dir":
+        raise Problem(
+            "data_dir is where the config file lives, so only LIVE_MEMORY_DATA_DIR can set it."
         )
-    )
+
+    removes_a_stray = value is None and is_saved
+    if name not in Settings.model_fields and not removes_a_stray:
+        known = ", ".join(Settings.model_fields)
+        raise Problem(f"There is no setting {redact(name)!r}. The settings are: {known}.")
 
 
-def _saved() -> dict[str, Any]:
-    saved = home.read_object(config_path())
-    return {
-        home.setting_name(name): value for name, value in saved.items() if value not in (None, "")
-    }
+def _saved() -> dict[str, Entry]:
+    saved = {}
+    for spelling, value in home.read_object(config_path()).items():
+        name = home.setting_name(spelling)
+        if value not in (None, ""):
+            saved[name] = Entry(name, value, "config file")
+    return saved
 
 
 def _variable(name: str) -> str:
     return os.environ.get(f"LIVE_MEMORY_{name.upper()}", "").strip()
 
 
-def _layers(saved: Mapping[str, object]) -> dict[str, tuple[object, str]]:
-    layers: dict[str, tuple[object, str]] = {
-        name: (value, "config file") for name, value in saved.items()
-    }
-    # The server gets the plugin's own setting through plugin.json, and the slash commands as a hook.
+def _given() -> dict[str, Entry]:
+    given = _saved()
+
+    # The server gets the plugin's own setting through plugin.json, and a hook by the second name.
     if key := _variable("plugin_api_key") or os.environ.get("CLAUDE_PLUGIN_OPTION_API_KEY"):
-        layers["api_key"] = (key, "plugin setting")
-    return layers | {
-        name: (_variable(name), "environment") for name in Settings.model_fields if _variable(name)
-    }
+        given["api_key"] = Entry("api_key", key, "plugin setting")
+
+    for name in Settings.model_fields:
+        if value := _variable(name):
+            given[name] = Entry(name, value, "environment")
+    return given
 
 
-def _is_valid(saved: Mapping[str, object]) -> bool:
+def _values(given: Mapping[str, Entry]) -> dict[str, object]:
+    return {name: entry.value for name, entry in given.items()}
+
+
+def _is_valid(given: Mapping[str, Entry]) -> bool:
     try:
-        Settings.model_validate(saved)
-    except ValidationError:
+        _validate(given)
+    except Problem:
         return False
     return True
 
 
-def _validate(layers: Mapping[str, tuple[object, str]]) -> Settings:
+def _validate(given: Mapping[str, Entry]) -> Settings:
     try:
-        return Settings.model_validate({name: value for name, (value, _) in layers.items()})
+        return Settings.model_validate(_values(given))
     except ValidationError as error:
-        first = error.errors()[0]
-        reason = "there is no such setting" if first["type"] == "extra_forbidden" else first["msg"]
-        reason = reason.removeprefix("Value error, ")
-        if not first["loc"]:
-            raise Problem(f"Invalid settings: {reason}.") from None
-        name = str(first["loc"][0])
-        value, source = layers[name]
-        where = f"LIVE_MEMORY_{name.upper()}" if source == "environment" else config_path()
-        shown = (
-            "" if first["type"] == "extra_forbidden" else f" = {redact(str(value), name)[:100]!r}"
-        )
-        raise Problem(f"Invalid setting {name}{shown} ({where}): {reason}.") from None
+        raise Problem(_complaint(error, given)) from None
+
+
+def _complaint(error: ValidationError, given: Mapping[str, Entry]) -> str:
+    first = error.errors()[0]
+    reason = first["msg"].removeprefix("Value error, ")
+    if not first["loc"]:
+        return f"Invalid settings: {reason}."
+
+    entry = given[str(first["loc"][0])]
+    where = config_path()
+    if entry.source == "environment":
+        where = f"LIVE_MEMORY_{entry.name.upper()}"
+
+    if first["type"] == "extra_forbidden":
+        return f"Invalid setting {entry.name} ({where}): there is no such setting."
+
+    shown = redact(str(entry.value), entry.name)[:100]
+    return f"Invalid setting {entry.name} = {shown!r} ({where}): {reason}."

@@ -1,16 +1,20 @@
-"""The `anthropic` provider: the Messages API through Anthropic's SDK."""
+"""The `anthropic` provider: the Messages API over plain HTTP.
 
-import contextlib
+Anthropic's SDK takes longer to import than all the rest of a cold question takes.
+"""
+
+import json
 import os
-from collections.abc import AsyncIterator
 from typing import Any
 
-import anthropic
-import httpx2
+from live_memory.models import http_loop, messages, transport
+from live_memory.models.base import Reply, Request, Route, refuse_dearer
+from live_memory.models.http_loop import ToolCall, host_of
+from live_memory.models.transport import Endpoint
 
-from live_memory.models import http_loop, messages
-from live_memory.models.base import Reply, Request, Route
-from live_memory.models.http_loop import ToolCall
+API_VERSION = "2026-10-21"
+# An error inside a stream has no status of its own, and is nearly always an overload.
+_OVERLOADED = 529
 
 
 class AnthropicModel:
@@ -19,56 +23,17 @@ class AnthropicModel:
         self._key = key
 
     async def run(self, request: Request, reply: Reply) -> None:
-        body = self._body(request)
-        stream = messages.Stream(reply)
-
-        async def send() -> list[ToolCall]:
-            stream.stop_reason = ""
-            async with (
-                self._client() as client,
-                await client.messages.create(**body, stream=True) as events,
-            ):
-                async for event in events:
-                    stream.feed(event.to_dict(warnings=False))
-            if not stream.stop_reason:
-                raise http_loop.cut_stream()
-            calls = []
-            for index, block in stream.blocks.items():
-                if block["type"] == "tool_use":
-                    arguments = (
-                        http_loop.parse_arguments(stream.arguments.get(index, ""))
-                        or block.get("input")
-                        or {}
-                    )
-                    block["input"] = (
-                        arguments if isinstance(arguments, dict) else {"INVALID_JSON": arguments}
-                    )
-                    calls.append(ToolCall(block["id"], block["name"], arguments))
-            return calls
-
-        def add_results(results: list[tuple[ToolCall, str]], closing: str) -> None:
-            # Thinking blocks must go back unchanged, and empty text blocks may not go back at all.
-            said = [block for block in stream.blocks.values() if block.get("text", "-").strip()]
-            answers = [
-                {"type": "tool_result", "tool_use_id": call.id, "content": text}
-                for call, text in results
-            ]
-            if closing:
-                answers.append({"type": "text", "text": closing})
-            body["messages"] += [
-                {"role": "assistant", "content": said},
-                {"role": "user", "content": answers},
-            ]
-
-        await http_loop.converse(request, reply, send, add_results)
+        body = self._body(request) | {"stream": True}
+        async with self._endpoint() as endpoint:
+            await http_loop.converse(_Conversation(endpoint, body, reply), request, reply)
 
     async def ping(self, request: Request, reply: Reply) -> None:
-        body = self._body(request)
-        body["max_tokens"] = 0
-        async with self._client() as client:
-            message = await client.messages.create(**body)
-        reply.rounds.append(messages.usage(message.usage.to_dict()))
-        reply.model = message.model
+        body = self._body(request) | {"max_tokens": 0}
+        async with self._endpoint() as endpoint, endpoint.post(body) as response:
+            message = json.loads(await response.aread())
+            reply.rounds.append(messages.usage(message["usage"]))
+            reply.model = message["model"]
+        refuse_dearer(self.route.model, reply.model)
 
     def _body(self, request: Request) -> dict[str, Any]:
         body: dict[str, Any] = {
@@ -82,46 +47,78 @@ class AnthropicModel:
                 {"name": spec.name, "description": spec.description, "input_schema": spec.schema}
                 for spec in request.specs
             ]
-        if self.route.model.startswith(
-            messages.HAIKU
-        ):  # it always thinks; older models reject the field
+
+        # This one always thinks. Older models reject the field.
+        if self.route.model.startswith(messages.HAIKU):
             body["output_config"] = {"effort": "low"}
         return body
 
-    @contextlib.asynccontextmanager
-    async def _client(self) -> AsyncIterator[anthropic.AsyncAnthropic]:
-        url = self.route.url
-        try:
-            async with anthropic.AsyncAnthropic(
-                api_key=self._key,
-                base_url=url,
-                max_retries=0,  # the SDK's own retries know nothing of the deadline
-                default_headers=self._without_foreign_headers(),
-                http_client=httpx2.AsyncClient(**http_loop.client_options(url)),
-            ) as client:
-                yield client
-        except anthropic.APIStatusError as error:
-            status = (
-                529 if error.status_code == 200 else error.status_code
-            )  # an error event inside the stream
-            raise http_loop.status_error(
-                status, str(error.body), error.response.headers, self._key
-            ) from None
-        except (anthropic.APIError, httpx2.HTTPError, httpx2.InvalidURL, ImportError) as error:
-            raise http_loop.unreachable(url, error) from None
+    def _endpoint(self) -> Endpoint:
+        headers = {"x-api-key": self._key, "anthropic-version": API_VERSION}
 
-    def _without_foreign_headers(self) -> dict[str, Any]:
-        """The SDK adds ANTHROPIC_CUSTOM_HEADERS by itself, though they may hold a gateway's credentials."""
-        if http_loop.host_of(os.environ.get("ANTHROPIC_BASE_URL", "")) == http_loop.host_of(
-            self.route.url
-        ):
-            return {}
-        names = [
-            line.partition(":")[0].strip()
-            for line in os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").split("\n")
-        ]
-        return {
-            name: self._key if name.lower() == "x-api-key" else anthropic.omit
-            for name in names
-            if name
-        }
+        # The session's own headers may hold a gateway's credentials, so they go only there.
+        session_url = os.environ.get("ANTHROPIC_BASE_URL", "")
+        if host_of(session_url) == host_of(self.route.url):
+            for line in os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").split("\n"):
+                name, colon, value = line.partition(":")
+                if colon:
+                    headers[name.strip().lower()] = value.strip()
+
+        return Endpoint(self.route.url, "/v1/messages", headers, self._key)
+
+
+class _Conversation:
+    def __init__(self, endpoint: Endpoint, body: dict[str, Any], reply: Reply) -> None:
+        self._endpoint = endpoint
+        self._body = body
+        self._reply = reply
+        self._stream = messages.Stream(reply)
+
+    async def send(self) -> list[ToolCall]:
+        self._stream = messages.Stream(self._reply)
+        async with self._endpoint.post(self._body) as response:
+            async for data in transport.events(response):
+                if data != b"[DONE]":  # some gateways end every stream as OpenAI does
+                    self._feed(json.loads(data))
+
+            if not self._stream.stop_reason:
+                raise transport.cut_stream()
+            return self._calls()
+
+    def add_results(self, results: dict[str, str], closing: str) -> None:
+        # Thinking blocks must go back unchanged, and empty text blocks may not go back at all.
+        said = []
+        for block in self._stream.blocks.values():
+            if block["type"] != "text" or block["text"].strip():
+                said.append(block)
+
+        answers = []
+        for call_id, text in results.items():
+            answers.append({"type": "tool_result", "tool_use_id": call_id, "content": text})
+        if closing:
+            answers.append({"type": "text", "text": closing})
+
+        self._body["messages"].append({"role": "assistant", "content": said})
+        self._body["messages"].append({"role": "user", "content": answers})
+
+    def _feed(self, event: dict[str, Any]) -> None:
+        if event.get("type") == "error":
+            raise self._endpoint.error(_OVERLOADED, str(event.get("error")))
+
+        self._stream.feed(event)
+        refuse_dearer(self._body["model"], self._reply.model)
+
+    def _calls(self) -> list[ToolCall]:
+        """Also completes each call's block, which goes back in the next request."""
+        calls = []
+        for index, block in self._stream.blocks.items():
+            if block["type"] != "tool_use":
+                continue
+
+            streamed = http_loop.parse_arguments(self._stream.arguments[index])
+            arguments = streamed or block.get("input") or {}
+            block["input"] = arguments
+            if not isinstance(arguments, dict):
+                block["input"] = {"INVALID_JSON": arguments}
+            calls.append(ToolCall(block["id"], block["name"], arguments))
+        return calls

@@ -1,27 +1,16 @@
-"""What the two HTTP providers share: the tool loop, retries, and the meaning of a status code."""
+"""What the two HTTP providers share: the tool loop and its retries."""
 
 import asyncio
 import contextlib
-import email.utils
 import ipaddress
 import json
-import math
 import time
-from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Protocol
 from urllib.parse import urlsplit
 
-from live_memory.models.base import (
-    LimitReached,
-    ModelError,
-    PromptTooLong,
-    Reply,
-    Request,
-    RequestTooLarge,
-    Transient,
-    is_too_long,
-)
+from live_memory.models import printed_calls
+from live_memory.models.base import LimitReached, ModelError, Reply, Request, Transient
 
 RETRIES = 2
 FIRST_BACKOFF_S = 0.5
@@ -36,49 +25,34 @@ class ToolCall:
     arguments: object  # the raw text, where it is not JSON
 
 
-async def converse(
-    request: Request,
-    reply: Reply,
-    send: Callable[[], Awaitable[list[ToolCall]]],
-    add_results: Callable[[list[tuple[ToolCall, str]], str], None],
-) -> None:
-    while (
-        (calls := await _with_retries(request, reply, send))
-        and request.tools
-        and not reply.truncated
-    ):
-        results = await asyncio.gather(
-            *(request.tools.call(call.name, call.arguments) for call in calls)
-        )
-        closing = getattr(request.tools, "closing", str)()
-        add_results(list(zip(calls, results, strict=True)), closing)
+class Conversation(Protocol):
+    """One question's messages, in a provider's format."""
+
+    async def send(self) -> list[ToolCall]:
+        """Stream the model's next turn into the reply, and return its calls."""
+
+    def add_results(self, results: dict[str, str], closing: str) -> None:
+        """Append that turn, each call's result by its id, and our own closing words."""
 
 
-async def _with_retries(
-    request: Request, reply: Reply, send: Callable[[], Awaitable[list[ToolCall]]]
-) -> list[ToolCall]:
-    attempt = 0
+async def converse(conversation: Conversation, request: Request, reply: Reply) -> None:
     while True:
-        try:
-            calls = await send()
-            if calls or reply.text.strip() or reply.truncated:
-                return calls
-            raise Transient("The model sent an empty reply. Ask again, or choose another model.")
-        except (KeyError, IndexError, TypeError, AttributeError, ValueError) as error:
-            raise ModelError(
-                f"The provider's reply is not in its API's format ({error!r}). Check base_url."
-            ) from error
-        except Transient as error:
-            reply.trouble = str(error)
-            wait = (
-                FIRST_BACKOFF_S * 2**attempt if error.retry_after_s is None else error.retry_after_s
-            )
-            if attempt == RETRIES or time.monotonic() + wait > request.deadline:
-                if error.retry_after_s:
-                    raise LimitReached(str(error), time.time() + min(wait, MAX_PAUSE_S)) from error
-                raise
-        attempt += 1
-        await asyncio.sleep(wait)
+        calls = await _with_retries(conversation, request, reply)
+        if not calls or not request.tools or reply.truncated:
+            break
+
+        running = [request.tools.call(call.name, call.arguments) for call in calls]
+        results = {}
+        for call, text in zip(calls, await asyncio.gather(*running), strict=True):
+            results[call.id] = text
+        conversation.add_results(results, getattr(request.tools, "closing", str)())
+
+    if printed_calls.is_call(reply.text, request.specs):
+        reply.text = ""
+        raise ModelError(
+            "The model printed a tool call as text instead of answering. Choose a model that can "
+            "call tools; for Ollama, run /live-memory-config preset ollama."
+        )
 
 
 def parse_arguments(text: str) -> object:
@@ -86,48 +60,6 @@ def parse_arguments(text: str) -> object:
         return json.loads(text or "{}")
     except (ValueError, RecursionError):
         return text
-
-
-def status_error(status: int, detail: str, headers: Mapping[str, str], key: str) -> ModelError:
-    """Translate an HTTP failure. Providers echo a rejected key, so it is removed here."""
-    detail = " ".join((detail.replace(key, "[masked]") if key else detail).split())[:400]
-    if status not in (401, 403, 429) and is_too_long(detail):
-        return PromptTooLong(detail)
-    if status == 413:
-        return RequestTooLarge(detail)
-    said = f"HTTP {status}: {detail}"
-    if status in (401, 403):
-        return ModelError(
-            f"The provider rejected the key ({said}). Set a valid one with `live-memory key set`."
-        )
-    if status == 402 or "insufficient_quota" in detail or "credit balance" in detail:
-        return ModelError(
-            f"The account is out of credit ({said}). Add credit, or choose another provider."
-        )
-    if status == 429:
-        return Transient(
-            f"The provider's rate limit was reached ({said}). Ask again later.",
-            _retry_after(headers),
-        )
-    if status in (408, 409) or status >= 500:
-        return Transient(
-            f"The provider is failing or overloaded ({said}). Ask again later.",
-            _retry_after(headers),
-        )
-    return ModelError(
-        f"The provider refused the request ({said}). Check model and base_url in /live-memory-config."
-    )
-
-
-def unreachable(url: str, error: Exception) -> Transient:
-    cause = type(error.__cause__ or error).__name__
-    return Transient(
-        f"The connection to {host_of(url)} failed ({cause}). Check base_url, and that the server runs."
-    )
-
-
-def cut_stream() -> Transient:
-    return Transient("The provider's stream was cut before the answer ended. Ask again.")
 
 
 def host_of(url: str) -> str:
@@ -142,24 +74,31 @@ def is_loopback(url: str) -> bool:
     return name == "localhost" or name.endswith(".localhost")
 
 
-def client_options(url: str) -> dict[str, Any]:
-    """Loopback bypasses any proxy. A redirect is not followed, as it would take the key and the code elsewhere."""
-    options: dict[str, Any] = {
-        "trust_env": not is_loopback(url),
-        "follow_redirects": False,
-        "timeout": None,
-    }
-    if is_loopback(url) and url.startswith("http://"):
-        options["verify"] = (
-            False  # there is no TLS, and loading the certificates takes longer than a search
-        )
-    return options
+async def _with_retries(
+    conversation: Conversation, request: Request, reply: Reply
+) -> list[ToolCall]:
+    attempt = 0
+    while True:
+        try:
+            calls = await conversation.send()
+            if calls or reply.text.strip() or reply.truncated:
+                return calls
+            raise Transient("The model sent an empty reply. Ask again, or choose another model.")
+        except Transient as error:
+            reply.trouble = str(error)
+            wait_s = _wait_or_give_up(error, attempt, request.deadline)
+
+        attempt += 1
+        await asyncio.sleep(wait_s)
 
 
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    value = headers.get("retry-after", "")
-    with contextlib.suppress(ValueError):
-        return max(0.0, float(value)) if math.isfinite(float(value)) else None
-    with contextlib.suppress(ValueError):
-        return max(0.0, email.utils.parsedate_to_datetime(value).timestamp() - time.time())
-    return None
+def _wait_or_give_up(error: Transient, attempt: int, deadline: float) -> float:
+    wait_s = error.retry_after_s
+    if wait_s is None:
+        wait_s = FIRST_BACKOFF_S * 2.0**attempt
+
+    if attempt < RETRIES and time.monotonic() + wait_s <= deadline:
+        return wait_s
+    if error.retry_after_s:
+        raise LimitReached(str(error), time.time() + min(wait_s, MAX_PAUSE_S)) from error
+    raise error

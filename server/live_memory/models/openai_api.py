@@ -1,233 +1,212 @@
-"""The `openai` provider: any chat-completions endpoint, such as OpenAI, DeepSeek, Ollama or llama.cpp."""
+"""The `openai` provider: any chat-completions endpoint, such as OpenAI, DeepSeek or Ollama."""
 
 import json
-import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-import httpx
-from pydantic import BaseModel
-
-from live_memory.models import http_loop
-from live_memory.models.base import ModelError, Reply, Request, Route, Transient, Usage
+from live_memory.core import presets
+from live_memory.models import dialects, http_loop, messages, printed_calls, transport
+from live_memory.models.base import (
+    ModelError,
+    Reply,
+    Request,
+    Route,
+    ToolSpec,
+    Transient,
+    Usage,
+    refuse_dearer,
+)
+from live_memory.models.chat_stream import Call, Chunk, Turn
 from live_memory.models.http_loop import ToolCall
+from live_memory.models.transport import Endpoint, Failing, Refused
 
-
-class _Function(BaseModel):
-    name: str | None = None
-    arguments: str | dict[str, Any] | None = None
-
-
-class _CallDelta(BaseModel):
-    index: int | None = None
-    id: str | None = None
-    function: _Function = _Function()
-
-
-class _Delta(BaseModel):
-    content: str | None = None
-    reasoning_content: str | None = None
-    tool_calls: list[_CallDelta] | None = None
-
-
-class _Choice(BaseModel):
-    delta: _Delta | None = None
-    finish_reason: str | None = None
-
-
-class _Usage(BaseModel):
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
-    prompt_tokens_details: dict[str, Any] | None = None
-    prompt_cache_hit_tokens: int | None = None  # DeepSeek's name for it
-
-    def as_usage(self) -> Usage:
-        cached = (
-            (self.prompt_tokens_details or {}).get("cached_tokens")
-            or self.prompt_cache_hit_tokens
-            or 0
-        )
-        return Usage(max(0, self.prompt_tokens - cached), self.completion_tokens, cached)
-
-
-class _Chunk(BaseModel):
-    model: str | None = None
-    choices: list[_Choice] | None = None
-    usage: _Usage | None = None
-    error: Any = None
-
-
-class _Turn:
-    """One streamed assistant message."""
-
-    def __init__(self) -> None:
-        self.reasoning = self.finish = ""
-        self.calls: dict[object, dict[str, str]] = {}
-
-    def feed(self, chunk: _Chunk, reply: Reply) -> None:
-        reply.model = chunk.model or reply.model
-        if chunk.usage:
-            reply.rounds[-1] = chunk.usage.as_usage()
-        for choice in (chunk.choices or [])[:1]:
-            delta = choice.delta or _Delta()
-            self.finish = choice.finish_reason or self.finish
-            reply.text += delta.content or ""
-            self.reasoning += delta.reasoning_content or ""
-            for part in delta.tool_calls or []:
-                key = (
-                    part.index
-                    if part.index is not None
-                    else part.id or next(reversed(self.calls), 0)
-                )
-                call = self.calls.setdefault(
-                    key, {"id": f"call_{len(self.calls)}", "name": "", "arguments": ""}
-                )
-                arguments = part.function.arguments or ""
-                call["id"], call["name"] = part.id or call["id"], part.function.name or call["name"]
-                call["arguments"] += (
-                    arguments if isinstance(arguments, str) else json.dumps(arguments)
-                )
+# The least that all servers accept.
+_PING_TOKENS = 16
+_EXPLICIT = {"mode": "explicit"}
 
 
 class OpenAIModel:
     def __init__(self, route: Route, key: str) -> None:
+        retired = presets.retirement(route.url, route.model)
+        if retired and not retired.still_answers:
+            raise ModelError(retired.advice)
+
         self.route = route
         self._key = key
 
     async def run(self, request: Request, reply: Reply) -> None:
-        body = self._body(request)
-        turn = _Turn()
-
-        async def send() -> list[ToolCall]:
-            nonlocal turn
-            turn = await self._send(body, reply)
-            calls = turn.calls.values()
-            return [
-                ToolCall(call["id"], call["name"], http_loop.parse_arguments(call["arguments"]))
-                for call in calls
-            ]
-
-        def add_results(results: list[tuple[ToolCall, str]], closing: str) -> None:
-            calls = [
-                # Servers parse the history, so malformed arguments go back as none.
-                {
-                    "id": c.id,
-                    "type": "function",
-                    "function": {"name": c.name, "arguments": _as_json(c.arguments)},
-                }
-                for c, _ in results
-            ]
-            said = {"role": "assistant", "content": reply.text, "tool_calls": calls}
-            # DeepSeek rejects a tool loop that does not return its reasoning.
-            body["messages"].append(
-                said | ({"reasoning_content": turn.reasoning} if turn.reasoning else {})
-            )
-            body["messages"] += [
-                {"role": "tool", "tool_call_id": call.id, "content": text} for call, text in results
-            ]
-            if closing:
-                body["messages"].append({"role": "user", "content": closing})
-
-        await http_loop.converse(request, reply, send, add_results)
+        async with self._endpoint() as endpoint:
+            conversation = _Conversation(endpoint, self.route, request, reply)
+            await http_loop.converse(conversation, request, reply)
 
     async def ping(self, request: Request, reply: Reply) -> None:
-        await self._send(
-            self._body(replace(request, max_tokens=16)), reply
-        )  # the least that all servers accept
+        request = replace(request, max_tokens=_PING_TOKENS)
+        async with self._endpoint() as endpoint:
+            await _Conversation(endpoint, self.route, request, reply).send()
 
-    def _body(self, request: Request) -> dict[str, Any]:
-        official = http_loop.host_of(self.route.url) == "api.openai.com"
-        body: dict[str, Any] = {
-            "model": self.route.model,
-            "max_completion_tokens" if official else "max_tokens": request.max_tokens,
-            "stream": True,
-            "stream_options": {"include_usage": True},
-            "messages": [
-                {"role": "system", "content": request.system},
-                {"role": "user", "content": "".join((*request.prefix, request.tail))},
-            ],
-        }
-        if request.specs:
-            body["tools"] = [
-                {
-                    "type": "function",
-                    "function": {
-                        "name": s.name,
-                        "description": s.description,
-                        "parameters": s.schema,
-                    },
-                }
-                for s in request.specs
-            ]
-        return body
+    def _endpoint(self) -> Endpoint:
+        headers = {}
+        if self._key:
+            headers["authorization"] = f"Bearer {self._key}"
+        return Endpoint(self.route.url, "/chat/completions", headers, self._key)
 
-    async def _send(self, body: dict[str, Any], reply: Reply) -> _Turn:
-        base = httpx.URL(self.route.url)
-        url = base.copy_with(
-            path=base.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
-        )
-        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
-        try:
-            async with httpx.AsyncClient(**http_loop.client_options(self.route.url)) as client:
-                while True:
-                    async with client.stream("POST", url, json=body, headers=headers) as response:
-                        if response.is_success:
-                            return await self._receive(response, reply)
-                        detail = (await response.aread()).decode(errors="replace")
-                    if not _adapt(body, response.status_code, detail):
-                        raise http_loop.status_error(
-                            response.status_code, detail, response.headers, self._key
-                        )
-        except (
-            httpx.HTTPError,
-            ImportError,
-        ) as error:  # a SOCKS proxy needs a package that is not installed
-            raise http_loop.unreachable(self.route.url, error) from None
 
-    async def _receive(self, response: httpx.Response, reply: Reply) -> _Turn:
-        turn, pending = _Turn(), b""
-        reply.text = ""
-        reply.rounds.append(Usage())
-        async for data in response.aiter_bytes():
-            *lines, pending = (pending + data).split(
-                b"\n"
-            )  # aiter_lines also splits at U+2028 inside the JSON
-            for payload in (line[5:].strip() for line in lines if line.startswith(b"data:")):
-                if payload == b"[DONE]":
-                    turn.finish = turn.finish or "stop"
-                elif payload:
-                    chunk = _Chunk.model_validate_json(payload)
-                    if chunk.error:
-                        raise http_loop.status_error(500, str(chunk.error), {}, self._key)
-                    turn.feed(chunk, reply)
-        reply.truncated = turn.finish == "length"
-        if turn.finish == "content_filter":
+@dataclass(frozen=True)
+class _Round:
+    turn: Turn
+    text: str
+    results: dict[str, str]
+    closing: str
+
+
+class _Conversation:
+    def __init__(self, endpoint: Endpoint, route: Route, request: Request, reply: Reply) -> None:
+        self._endpoint = endpoint
+        self._route = route
+        self._request = request
+        self._reply = reply
+        self._dialect = dialects.expected(route)
+        self._rounds: list[_Round] = []
+        self._turn = Turn(reply)
+
+    async def send(self) -> list[ToolCall]:
+        await self._receive_in_any_dialect()
+        self._check_finish()
+        if not self._turn.calls and self._request.tools and self._dialect.offers_tools:
+            self._adopt_printed_calls()
+
+        calls = []
+        for call in self._turn.calls:
+            calls.append(ToolCall(call.id, call.name, http_loop.parse_arguments(call.arguments)))
+        return calls
+
+    def add_results(self, results: dict[str, str], closing: str) -> None:
+        self._rounds.append(_Round(self._turn, self._reply.text, results, closing))
+
+    async def _receive_in_any_dialect(self) -> None:
+        tried = set()
+        while True:
+            tried.add(self._dialect)
+            try:
+                return await self._receive()
+            except (Refused, Failing) as error:
+                corrected = dialects.corrected(self._dialect, error.detail)
+                if corrected in tried:
+                    raise
+                self._dialect = corrected
+
+    async def _receive(self) -> None:
+        reply = self._reply
+        async with self._endpoint.post(self._body()) as response:
+            self._turn = Turn(reply)
+            reply.text = ""
+            reply.rounds.append(Usage())
+
+            async for data in transport.events(response):
+                if data == b"[DONE]":
+                    self._turn.finish_reason = self._turn.finish_reason or "stop"
+                    continue
+
+                chunk = Chunk.model_validate_json(data)
+                if chunk.error:
+                    raise self._endpoint.error(500, str(chunk.error))
+
+                reply.model = chunk.model or reply.model
+                refuse_dearer(self._route.model, reply.model)
+                self._turn.feed(chunk)
+
+    def _check_finish(self) -> None:
+        reason = self._turn.finish_reason
+        self._reply.truncated = reason == "length"
+
+        if not reason:
+            raise transport.cut_stream()
+        if reason == "content_filter":
             raise ModelError(
                 "The provider's content filter stopped the answer. Rephrase the question."
             )
-        if turn.finish in ("insufficient_system_resource", "error"):
+        if reason in ("insufficient_system_resource", "error"):
             raise Transient(
                 "The provider broke off the answer for lack of capacity. Ask again later."
             )
-        if not turn.finish:
-            raise http_loop.cut_stream()
-        return turn
+
+    def _adopt_printed_calls(self) -> None:
+        if self._reply.truncated:
+            return
+
+        for printed in printed_calls.parse(self._reply.text, self._request.specs):
+            call = self._turn.add_call()
+            call.name = printed.name
+            call.arguments = printed.arguments
+        if self._turn.calls:
+            self._reply.text = ""
+
+    def _body(self) -> dict[str, Any]:
+        request = self._request
+        dialect = self._dialect
+        body: dict[str, Any] = {
+            "model": self._route.model,
+            dialect.output_limit_field: request.max_tokens,
+            "stream": True,
+            "messages": self._messages(),
+        }
+
+        if dialect.asks_for_usage:
+            body["stream_options"] = {"include_usage": True}
+        if dialect.reasoning_effort:
+            body["reasoning_effort"] = dialect.reasoning_effort
+        if dialect.marks_cache:
+            body["prompt_cache_options"] = _EXPLICIT
+        if request.specs and dialect.offers_tools:
+            body["tools"] = list(map(_tool, request.specs))
+        return body
+
+    def _messages(self) -> list[dict[str, Any]]:
+        request = self._request
+        prompt: object = "".join((*request.prefix, request.tail))
+        if self._dialect.marks_cache:
+            prompt = messages.text_blocks(request, {"prompt_cache_breakpoint": _EXPLICIT})
+
+        sent: list[dict[str, Any]] = [
+            {"role": "system", "content": request.system},
+            {"role": "user", "content": prompt},
+        ]
+        for earlier in self._rounds:
+            sent.append(self._echo(earlier))
+            for call_id, text in earlier.results.items():
+                sent.append({"role": "tool", "tool_call_id": call_id, "content": text})
+            if earlier.closing:
+                sent.append({"role": "user", "content": earlier.closing})
+        return sent
+
+    def _echo(self, earlier: _Round) -> dict[str, Any]:
+        """DeepSeek and Gemini reject a tool loop that does not return what they added to a turn."""
+        turn = earlier.turn
+        said: dict[str, Any] = {
+            "role": "assistant",
+            "content": earlier.text,
+            "tool_calls": list(map(_echo_call, turn.calls)),
+        }
+
+        if turn.reasoning is not None or self._dialect.echoes_reasoning:
+            said["reasoning_content"] = turn.reasoning or ""
+        if turn.extra_content:
+            said["extra_content"] = turn.extra_content
+        return said
 
 
-def _as_json(arguments: object) -> str:
-    return json.dumps(arguments if isinstance(arguments, dict) else {})
+def _tool(spec: ToolSpec) -> dict[str, Any]:
+    function = {"name": spec.name, "description": spec.description, "parameters": spec.schema}
+    return {"type": "function", "function": function}
 
 
-def _adapt(body: dict[str, Any], status: int, detail: str) -> bool:
-    """Compatible servers differ. Change the one field that this server says it cannot take."""
-    if status not in (400, 422, 500):
-        return False
-    if "max_tokens" in body and "max_completion_tokens" in detail and "support" in detail:
-        body["max_completion_tokens"] = body.pop("max_tokens")
-        return True
-    if "stream_options" in detail:
-        return body.pop("stream_options", None) is not None
-    return bool(
-        re.search(r"not support tools|tools param|enable-auto-tool-choice", detail)
-        and body.pop("tools", None)
-    )
+def _echo_call(call: Call) -> dict[str, Any]:
+    arguments = http_loop.parse_arguments(call.arguments)
+    if not isinstance(arguments, dict):  # servers parse the history
+        arguments = {}
+
+    function = {"name": call.name, "arguments": json.dumps(arguments)}
+    echo: dict[str, Any] = {"id": call.id, "type": "function", "function": function}
+    if call.extra_content:
+        echo["extra_content"] = call.extra_content
+    return echo

@@ -1,10 +1,13 @@
 """`live-memory config`: shows or changes settings."""
 
 import argparse
+import contextlib
 import json
 
 from live_memory.boot.home import Problem
-from live_memory.core import settings
+from live_memory.core import presets, settings
+
+_USAGE = "Give `set NAME VALUE`, `unset NAME` or `preset NAME [MODEL]`."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,47 +21,74 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    words: list[str] = arguments.words
-    if arguments.action == "show":
-        rows = settings.describe()
-        if arguments.json:
-            print(
-                json.dumps(
-                    {name: {"value": value, "source": source} for name, value, source in rows},
-                    indent=2,
-                )
-            )
-            return
-        for name, value, source in rows:
-            shown = json.dumps(value) if isinstance(value, bool) else str(value) or "-"
-            print(f"{name:<22}{shown:<28} {source}")
-        print(
-            f"\nFile: {settings.config_path()}\nChange: set NAME VALUE, unset NAME, preset {'|'.join(settings.PRESETS)}"
-        )
+    if arguments.action == "show" and arguments.json:
+        _show_json()
         return
-    if arguments.action == "set":
-        words = [
-            part
-            for word in words
-            for part in (word.split("=", 1) if word.partition("=")[0].isidentifier() else [word])
-        ]
-    if not words or (arguments.action == "set" and len(words) % 2):
-        raise Problem("Give `set NAME VALUE`, `unset NAME` or `preset NAME [MODEL]`.")
-    changes: dict[str, str | None] = dict.fromkeys(words)
-    if arguments.action == "set":
-        changes = dict(zip(words[::2], words[1::2], strict=True))
-    elif arguments.action == "preset":
-        changes = settings.preset(words[0], words[1] if words[1:] else None)
+
+    if arguments.action == "show":
+        _show()
+    else:
+        _change(arguments.action, arguments.words)
+    _warn_of_a_retired_model()
+
+
+def _show_json() -> None:
+    shown = {row.name: {"value": row.value, "source": row.source} for row in settings.describe()}
+    print(json.dumps(shown, indent=2))
+
+
+def _show() -> None:
+    for row in settings.describe():
+        value = str(row.value) or "-"
+        if isinstance(row.value, bool):
+            value = value.lower()
+        print(f"{row.name:<22}{value:<28} {row.source}")
+
+    print(f"\nFile: {settings.config_path()}")
+    print("Change: set NAME VALUE, unset NAME, preset NAME [MODEL]")
+    print(f"Presets: {', '.join(presets.PRESETS)}")
+
+
+def _change(action: str, words: list[str]) -> None:
+    changes = _changes(action, words)
     overridden = settings.change(changes)
-    print(
-        "Saved: "
-        + ", ".join(
-            f"{name} = {value}" if value else f"{name} unset" for name, value in changes.items()
-        )
-        + "."
-    )
+
+    saved = []
+    for name, value in changes.items():
+        saved.append(f"{name} = {value}" if value else f"{name} unset")
+    print(f"Saved: {', '.join(saved)}.")
     print("It takes effect on the next question, in every session.")
+
     for name in overridden:
         print(f"But LIVE_MEMORY_{name.upper()} is set in the environment, which wins.")
-    if arguments.action == "preset" and words[0] in ("deepseek", "openai", "anthropic"):
+    if action == "preset" and words[0] in presets.NEED_A_KEY:
         print("This provider needs a key: run `live-memory key set` in a terminal.")
+
+
+def _changes(action: str, words: list[str]) -> dict[str, str | None]:
+    if not words:
+        raise Problem(_USAGE)
+    if action == "unset":
+        return dict.fromkeys(words)
+    if action == "preset":
+        return settings.preset(*words[:2])
+
+    parts = []
+    for word in words:
+        name, equals, value = word.partition("=")
+        if equals and name.isidentifier():
+            parts += [name, value]
+        else:
+            parts.append(word)
+
+    if len(parts) % 2:
+        raise Problem(_USAGE)
+    return dict(zip(parts[::2], parts[1::2], strict=True))
+
+
+def _warn_of_a_retired_model() -> None:
+    with contextlib.suppress(Problem):  # a broken file is mended one setting at a time
+        chosen = settings.load()
+        retired = presets.retirement(chosen.base_url or presets.OPENAI_URL, chosen.model)
+        if retired and chosen.provider == "openai":
+            print(retired.advice)

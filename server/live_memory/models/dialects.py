@@ -1,0 +1,75 @@
+"""How chat-completions servers differ: what is known beforehand, and what a refusal teaches."""
+
+import re
+from dataclasses import dataclass, replace
+from urllib.parse import urlsplit
+
+from live_memory.models.base import Route
+
+_GPT_VERSION = re.compile(r"\bgpt-(\d)(?:\.(\d+))?(?!\d)")
+_OLLAMA_PORT = 11434
+_NO_TOOLS = re.compile(r"not support tools|tools param|enable-auto-tool-choice")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    output_limit_field: str = "max_tokens"
+    reasoning_effort: str = ""
+    marks_cache: bool = False
+    echoes_reasoning: bool = False  # even when there was none
+    asks_for_usage: bool = True
+    offers_tools: bool = True
+
+
+def expected(route: Route) -> Dialect:
+    """By the model's name where that tells, so that it holds behind a gateway too."""
+    url = urlsplit(route.url)
+    model = route.model.lower()
+    version = _gpt_version(model)
+
+    dialect = Dialect()
+    if url.hostname == "api.openai.com" or version >= (5, 4):
+        dialect = replace(dialect, output_limit_field="max_completion_tokens")
+
+    # These take tools in chat completions only with reasoning off.
+    if version >= (5, 4):
+        dialect = replace(dialect, reasoning_effort="none")
+    # These cache only at a breakpoint, and their own comes after the question, where it never hits.
+    if version >= (5, 6):
+        dialect = replace(dialect, marks_cache=True)
+
+    if url.hostname == "api.deepseek.com" or "deepseek" in model:
+        dialect = replace(dialect, reasoning_effort="low", echoes_reasoning=True)
+
+    # Thinking would use up the little output that Ollama's default context leaves room for.
+    if url.port == _OLLAMA_PORT:
+        dialect = replace(dialect, reasoning_effort="none")
+    return dialect
+
+
+def corrected(dialect: Dialect, complaint: str) -> Dialect:
+    """With the one thing changed that the server says it cannot take; else as it was."""
+    if "max_completion_tokens" in complaint and dialect.output_limit_field == "max_tokens":
+        return replace(dialect, output_limit_field="max_completion_tokens")
+    if "stream_options" in complaint:
+        return replace(dialect, asks_for_usage=False)
+    if "prompt_cache" in complaint:
+        return replace(dialect, marks_cache=False)
+
+    if "reasoning_effort to 'none'" in complaint:
+        return replace(dialect, reasoning_effort="none")
+    if re.search(r"reasoning[_ ](effort|value)|not support thinking", complaint):
+        return replace(dialect, reasoning_effort="")
+    if "reasoning_content" in complaint:
+        return replace(dialect, echoes_reasoning=not dialect.echoes_reasoning)
+
+    if _NO_TOOLS.search(complaint):
+        return replace(dialect, offers_tools=False)
+    return dialect
+
+
+def _gpt_version(model: str) -> tuple[int, int]:
+    found = _GPT_VERSION.search(model)
+    if not found:
+        return 0, 0
+    return int(found[1]), int(found[2] or 0)

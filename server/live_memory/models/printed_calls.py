@@ -1,0 +1,81 @@
+"""Tool calls that a model printed as text, as some local models do. Such text is no answer."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from live_memory.models.base import ToolSpec
+
+_OBJECT_START = re.compile(r'\{\s*"')
+# What chat templates put around a call, for a server to parse.
+_MARKER = re.compile(
+    r"</?(?:tool_calls?|tool_use|tools|function_calls?)>|<function[= ]|<invoke name="
+    r"|\[/?TOOL_(?:CALLS?|REQUEST)\]|<[|｜](?:python_tag|tool|DSML)",
+    re.IGNORECASE,
+)
+_FENCE = re.compile(r"```\w*")
+# An answer about a repository's own tool calls may quote one, but it also cites its place.
+_CITATION = re.compile(r"[\w-]\.[A-Za-z]\w{0,9}:\d")
+
+
+@dataclass(frozen=True)
+class PrintedCall:
+    name: str
+    arguments: str  # JSON
+
+
+def is_call(text: str, specs: Sequence[ToolSpec]) -> bool:
+    """Whether the text tries to call a tool, in a form that can be run or not."""
+    if not specs:
+        return False
+    if parse(text, specs):
+        return True
+    if _CITATION.search(text):
+        return False
+
+    names = "|".join(re.escape(spec.name) for spec in specs)
+    broken_json = rf"""["'](?:name|tool|function)["']\s*:\s*["'](?:{names})["']"""
+    as_code = rf"\A\W*(?:{names})\s*(?:\(\w+=|\(?\{{)"
+    return bool(_MARKER.search(text) or re.search(f"{broken_json}|{as_code}", _FENCE.sub("", text)))
+
+
+def parse(text: str, specs: Sequence[ToolSpec]) -> list[PrintedCall]:
+    """The calls that are printed as JSON; none if the text is an answer that merely quotes one."""
+    calls = []
+    prose = ""
+    position = 0
+    for start in _OBJECT_START.finditer(text):
+        if start.start() < position:
+            continue
+        try:
+            value, end = json.JSONDecoder().raw_decode(text, start.start())
+        except (ValueError, RecursionError):
+            continue
+
+        if call := _as_call(value):
+            calls.append(call)
+            prose += text[position : start.start()]
+            position = end
+
+    prose = _FENCE.sub("", _MARKER.sub("", prose + text[position:]))
+    if not re.search(r"\w", prose):
+        return calls
+
+    offered = {spec.name for spec in specs}
+    if _CITATION.search(prose) or not any(call.name in offered for call in calls):
+        return []
+    return calls
+
+
+def _as_call(value: dict[str, object]) -> PrintedCall | None:
+    name = value.get("name")
+    arguments = value.get("arguments", value.get("parameters"))
+    if not isinstance(name, str):
+        return None
+
+    if isinstance(arguments, dict):
+        return PrintedCall(name, json.dumps(arguments))
+    if isinstance(arguments, str):
+        return PrintedCall(name, arguments)
+    return None

@@ -1,0 +1,352 @@
+"""The two HTTP providers on their own, against the scripted API: what each kind of server needs."""
+
+import asyncio
+import json
+import subprocess
+import sys
+import time
+
+import pytest
+
+from live_memory.core import presets
+from live_memory.models import dialects, prices, printed_calls
+from live_memory.models.anthropic_api import AnthropicModel
+from live_memory.models.base import (
+    DearerModel,
+    ModelError,
+    PromptTooLong,
+    Reply,
+    Request,
+    RequestTooLarge,
+    Route,
+    ToolSpec,
+    Usage,
+    refuse_dearer,
+)
+from live_memory.models.openai_api import OpenAIModel
+from tests.support.api import Fail, Say
+from tests.support.sandbox import ROOT
+
+SPECS = (ToolSpec("grep", "Finds text.", {"type": "object"}),)
+GREP = Say(tools=[("grep", {"text": "fee"})])
+PRINTED = '{"name": "grep", "arguments": {"text": "fee"}}'
+BOTH = pytest.mark.parametrize("provider", ["anthropic", "openai"])
+
+
+class EchoTools:
+    def __init__(self, closing=""):
+        self.closing = lambda: closing
+
+    async def call(self, name, arguments):
+        return f"{name} {json.dumps(arguments)}"
+
+
+def run(api, model="claude-haiku-5-5", provider="openai", closing="", reply=None):
+    request = Request(
+        system="System.",
+        prefix=("map ", "old ", "new "),
+        marks=(1, 2),
+        tail="question",
+        max_tokens=100,
+        deadline=time.monotonic() + 60,
+        specs=SPECS,
+        tools=EchoTools(closing),
+    )
+    kind = OpenAIModel if provider == "openai" else AnthropicModel
+    reply = reply or Reply()
+    asyncio.run(kind(Route(provider, model, "you", api.url), "made-up-key").run(request, reply))
+    return reply
+
+
+def chunk(finish_reason=None, **delta):
+    return {"choices": [{"delta": delta, "finish_reason": finish_reason}]}
+
+
+def echoed(api):
+    return api.calls[-1].body["messages"][2]
+
+
+@BOTH
+def test_closing_words_follow_the_results_as_our_own_text(api, provider):
+    api.say(GREP, "Done.")
+    run(api, provider=provider, closing="Answer now.")
+    assert api.calls[1].tool_results == ['grep {"text": "fee"}']
+    assert api.calls[1].closing == "Answer now."
+
+
+@BOTH
+@pytest.mark.parametrize("failure", [Say("Ha", then="cut"), Say(), Fail(503)])
+def test_a_cut_or_empty_or_failed_reply_is_tried_again(api, provider, failure):
+    api.say(failure, "Whole.")
+    assert run(api, provider=provider).text == "Whole."
+
+
+@BOTH
+def test_an_error_inside_a_stream_is_tried_again(api, provider):
+    error = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
+    api.say(Say(events=[error]), "Whole.")
+    reply = run(api, provider=provider)
+    assert reply.text == "Whole." and "Overloaded" in reply.trouble
+
+
+@BOTH
+@pytest.mark.parametrize("event", ["<html>", "[1]"])
+def test_a_reply_in_another_format_says_so(api, provider, event):
+    api.say(Say(events=[event]))
+    with pytest.raises(ModelError, match="not in its API's format"):
+        run(api, provider=provider)
+
+
+@BOTH
+def test_a_redirect_is_not_followed(api, provider):
+    api.say(Fail(307, headers={"location": f"{api.url}/elsewhere"}))
+    with pytest.raises(ModelError, match="HTTP 307"):
+        run(api, provider=provider)
+    assert len(api.calls) == 1
+
+
+@BOTH
+def test_a_dearer_model_is_stopped_and_named(api, provider):
+    api.say(Say("Costly.", model="claude-opus-5-5"))
+    reply = Reply()
+    with pytest.raises(DearerModel, match="asked for claude-haiku-5-5, but claude-opus-5-5"):
+        run(api, provider=provider, reply=reply)
+    assert (reply.model, reply.text) == ("claude-opus-5-5", "")
+
+
+@pytest.mark.parametrize(
+    ("asked", "answered"),
+    [
+        ("haiku", "us.anthropic.claude-haiku-4-5-20251001-v1:0"),
+        ("opus", "claude-sonnet-5"),
+        ("our-deployment", "claude-opus-5-5"),
+    ],
+)
+def test_the_same_a_cheaper_or_an_unknown_family_passes(asked, answered):
+    assert refuse_dearer(asked, answered) is None
+
+
+@pytest.mark.parametrize(
+    ("failure", "kind", "limit"),
+    [
+        (Fail(413, "Request Entity Too Large: 2000000 > 1048576"), RequestTooLarge, None),
+        (Fail(413, "Too many bytes", "request_too_large"), RequestTooLarge, None),
+        (Fail(413, "This model's maximum context length is 8192 tokens"), PromptTooLong, 8192),
+        (Fail(400, "prompt is too long: 9000 tokens > 8192 maximum"), PromptTooLong, 8192),
+        (Fail(400, "exceeds the available context size (4096 tokens)"), PromptTooLong, 4096),
+    ],
+)
+def test_a_refused_size_is_told_from_a_stated_context(api, failure, kind, limit):
+    api.say(failure)
+    with pytest.raises(PromptTooLong) as raised:
+        run(api)
+    assert (type(raised.value), raised.value.limit) == (kind, limit)
+
+
+def test_anthropic_gets_its_headers_and_its_thinking_back(api, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", api.url)
+    monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", "X-Team: blue")
+    use = {"type": "tool_use", "id": "toolu_1", "name": "grep", "input": {}}
+    events = [
+        {"type": "message_start", "message": {"usage": {"input_tokens": 9}}},
+        {"type": "content_block_start", "index": 0, "content_block": {"type": "thinking"}},
+        {"type": "content_block_delta", "index": 0, "delta": {"thinking": "Hm."}},
+        {"type": "content_block_delta", "index": 0, "delta": {"signature": "c2ln"}},
+        {"type": "content_block_start", "index": 1, "content_block": use},
+        {"type": "message_delta", "delta": {"stop_reason": "tool_use"}},
+    ]
+    api.say(Say(events=events), "Done.")
+    run(api, provider="anthropic")
+
+    call = api.calls[1]
+    thinking = {"type": "thinking", "thinking": "Hm.", "signature": "c2ln"}
+    assert call.body["messages"][1]["content"] == [thinking, use]
+    assert (call.path, call.credential) == ("/v1/messages", "made-up-key")
+    assert (call.headers["anthropic-version"], call.headers["x-team"]) == ("2026-10-21", "blue")
+
+
+def test_openais_preset_turns_reasoning_off_and_marks_the_cache(api):
+    run(api, presets.PRESETS["openai"]["model"])
+    body = api.calls[0].body
+    marks = [part.get("prompt_cache_breakpoint") for part in body["messages"][1]["content"]]
+    assert marks == [None, {"mode": "explicit"}, {"mode": "explicit"}, None]
+    assert body["prompt_cache_options"] == {"mode": "explicit"}
+    assert (body["reasoning_effort"], body["max_completion_tokens"]) == ("none", 100)
+
+
+def test_an_unknown_server_gets_only_the_common_fields(api):
+    api.say(GREP, "Done.")
+    run(api, "home-made")
+    body = api.calls[1].body
+    assert set(body) == {"model", "max_tokens", "stream", "stream_options", "messages", "tools"}
+    assert body["messages"][1]["content"] == "map old new question"
+    assert set(echoed(api)) == {"role", "content", "tool_calls"}
+
+
+def test_ollama_is_told_not_to_think():
+    preset = presets.PRESETS["ollama"]
+    route = Route("openai", preset["model"], "you", preset["base_url"])
+    assert dialects.expected(route).reasoning_effort == "none"
+
+
+@pytest.mark.parametrize("reasoning", ["Let me think.", ""])
+def test_deepseek_thinks_little_and_gets_its_reasoning_back(api, reasoning):
+    api.say(Say(tools=GREP.tools, reasoning=reasoning), "Done.")
+    run(api, presets.PRESETS["deepseek"]["model"])
+    assert echoed(api)["reasoning_content"] == reasoning
+    assert api.calls[0].body["reasoning_effort"] == "low"
+
+
+@pytest.mark.parametrize("index", [0, None])
+def test_gemini_gets_each_signature_back_on_its_own_call(api, index):
+    signed = {"google": {"thought_signature": "c2ln"}}
+    first = {"index": index, "id": "a", "function": {"name": "grep", "arguments": '{"text": "a"}'}}
+    second = {"index": index, "id": "b", "function": {"name": "grep", "arguments": '{"text": "b"}'}}
+    events = [
+        chunk(tool_calls=[first | {"extra_content": signed}]),
+        chunk("stop", tool_calls=[second]),
+    ]
+    api.say(Say(events=events), "Done.")
+    run(api, "gemini-3.5-flash")
+
+    assert [call.get("extra_content") for call in echoed(api)["tool_calls"]] == [signed, None]
+    assert api.calls[1].tool_results == ['grep {"text": "a"}', 'grep {"text": "b"}']
+
+
+@pytest.mark.parametrize(
+    ("reported", "usage"),
+    [
+        ({"prompt_cache_hit_tokens": 70}, Usage(30, 5, 70)),
+        ({"prompt_tokens_details": {"cached_tokens": 70}}, Usage(30, 5, 70)),
+        (
+            {"prompt_tokens_details": {"cached_tokens": 70, "cache_write_tokens": 20}},
+            Usage(10, 5, 70, 20),
+        ),
+        ({"total_tokens": 145}, Usage(100, 45)),
+    ],
+)
+def test_cache_reads_cache_writes_and_thinking_are_each_counted_once(api, reported, usage):
+    counts = {"prompt_tokens": 100, "completion_tokens": 5} | reported
+    api.say(Say(events=[chunk("stop", content="Done."), {"usage": counts}]))
+    assert run(api).rounds == [usage]
+
+
+@pytest.mark.parametrize(
+    ("model", "field", "complaint"),
+    [
+        ("m", "max_tokens", "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens'."),
+        ("m", "stream_options", "Extra inputs are not permitted: stream_options"),
+        ("m", "tools", "tiny does not support tools"),
+        ("gpt-6-luna", "reasoning_effort", "Unknown parameter: 'reasoning_effort'."),
+        ("gpt-6-luna", "prompt_cache_options", "Unknown parameter: 'prompt_cache_options'."),
+    ],
+)
+def test_a_server_that_rejects_a_field_gets_the_request_without_it(api, model, field, complaint):
+    api.script = lambda call: Fail(400, complaint) if field in call.body else Say("OK.")
+    assert run(api, model).text == "OK." and len(api.calls) == 2
+
+
+def test_a_model_under_another_name_is_given_the_reasoning_that_it_asks_for(api):
+    complaint = Fail(400, "To use function tools, set reasoning_effort to 'none'.")
+    api.say(complaint, "OK.")
+    assert run(api, "our-deployment").text == "OK."
+    assert api.calls[1].body["reasoning_effort"] == "none"
+
+    api.say(complaint)
+    with pytest.raises(ModelError, match="refused the request"):
+        run(api, "our-deployment")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        PRINTED,
+        f"```json\n{PRINTED}\n```",
+        f"<tool_call>\n{PRINTED}\n</tool_call>",
+        f"[TOOL_CALLS][{PRINTED}]",
+        f"Let me look for it.\n\n{PRINTED}",
+        f'{{"type": "function", "function": {PRINTED}}}',
+        PRINTED.replace("arguments", "parameters"),
+    ],
+)
+def test_a_call_printed_as_json_is_run(api, text):
+    api.say(text, "Done.")
+    assert run(api).text == "Done."
+    assert api.calls[1].tool_results == ['grep {"text": "fee"}']
+
+
+@BOTH
+@pytest.mark.parametrize(
+    "turn",
+    [
+        Say("<function=grep>\n<parameter=text>fee</parameter>\n</function>"),
+        Say('```python\ngrep(text="fee")\n```'),
+        Say("{'name': 'grep', 'arguments': {'text': 'fee'}}"),
+        Say(PRINTED[:-8], truncated=True),
+        Say(PRINTED, truncated=True),
+    ],
+)
+def test_a_printed_call_that_cannot_be_run_is_no_answer(api, provider, turn):
+    api.say(turn)
+    reply = Reply()
+    with pytest.raises(ModelError, match="printed a tool call"):
+        run(api, provider=provider, reply=reply)
+    assert reply.text == ""
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        f"The agent sends `{PRINTED}` (src/agent.py:12).",
+        "It parses `<tool_call>` tags (src/parse.py:3).",
+        'The manifest is {"name": "shop", "version": "1.0"}.',
+        '{"name": "shop", "version": "1.0"}',
+        "grep found nothing.",
+    ],
+)
+def test_an_answer_may_quote_a_call(answer):
+    assert not printed_calls.is_call(answer, SPECS)
+
+
+@pytest.mark.parametrize(
+    ("url", "model", "still_answers"),
+    [
+        (presets.OPENAI_URL, "gpt-5-mini", False),
+        (presets.OPENAI_URL, "gpt-5-nano-2025-08-07", False),
+        (presets.DEEPSEEK_URL, "deepseek-chat", False),
+        (presets.DEEPSEEK_URL, "deepseek-v4-flash", True),
+    ],
+)
+def test_a_name_is_retired_only_at_its_own_host(url, model, still_answers):
+    assert presets.retirement(url, model).still_answers == still_answers
+    assert presets.retirement("http://127.0.0.1:8080/v1", model) is None
+
+
+@pytest.mark.parametrize("name", ["openai", "deepseek"])
+def test_a_hosted_preset_is_current_and_has_a_price(name):
+    preset = presets.PRESETS[name]
+    route = Route("openai", preset["model"], "you", preset["base_url"])
+    assert presets.retirement(route.url, route.model) is None
+    assert prices.cost(route, route.model, Usage(1000)) > 0
+
+
+def test_cache_writes_and_the_model_that_answered_decide_the_price():
+    luna = Route("openai", "gpt-6-luna", "you", presets.OPENAI_URL)
+    written = prices.cost(luna, "", Usage(cache_write_tokens=1000))
+    assert written == pytest.approx(1.25 * prices.cost(luna, "", Usage(1000)))
+
+    haiku = Route("claude-code", "haiku", "you")
+    usual = prices.cost(haiku, "", Usage(1000))
+    for model in ("us.anthropic.claude-haiku-4-5-20251001-v1:0", "claude-opus-5[1m]"):
+        assert prices.cost(haiku, model, Usage(1000)) >= 10 * usual
+
+
+def test_a_provider_is_ready_without_an_sdk_or_the_price_data():
+    code = (
+        "import sys, live_memory.models.anthropic_api, live_memory.models.prices\n"
+        "print(sorted({'anthropic', 'genai_prices'} & set(sys.modules)))"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=ROOT / "server", env={}, capture_output=True, text=True
+    )
+    assert done.stdout == "[]\n", done.stderr
