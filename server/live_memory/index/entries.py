@@ -2,11 +2,12 @@
 
 import posixpath
 import string
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
-from live_memory.index.chunks import Chunk, chunk, chunk_without_parser
+from live_memory.core.span import Span
+from live_memory.index.chunks import Chunk, Defined, chunk, chunk_without_parser
 from live_memory.index.grammars import grammar_for
 from live_memory.index.kinds import Kind, is_dump, kind_of
 from live_memory.index.terms import terms
@@ -21,32 +22,24 @@ _PUNCTUATION = string.punctuation.replace("_", "").encode()
 _BLANK_PUNCTUATION = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
 
 
-class ChunkTerms(NamedTuple):
-    """A row of `chunk_terms`."""
-
-    name: str
-    owner: str
-    body: str
-
-
-class FileTerms(NamedTuple):
-    """A row of `file_terms`."""
-
-    stem: str
-    folder: str
-    names: str
+# Rows, in the order of their tables' columns. They are plain tuples because they cross a pipe:
+# pickling objects instead costs an eighth of a build.
+ChunkRow = tuple[int, int, int, int, str, str, int, str]
+DefinitionRow = tuple[int, str, str, int, int, int, bool]  # it starts with its chunk's position
+Terms = tuple[str, str, str]
 
 
 @dataclass(frozen=True)
 class Prepared:
     kind: Kind
-    chunks: list[Chunk]
-    texts: list[str]
-    chunk_terms: list[ChunkTerms]
-    file_terms: FileTerms
+    lines: int
     main: str  # its largest public definitions, separated by spaces
     is_thin: bool
     parser_failed: bool
+    chunks: list[ChunkRow]
+    definitions: list[DefinitionRow]
+    chunk_terms: list[Terms]
+    file_terms: Terms
 
 
 def prepare(path: str, lines: Sequence[str], parser_failed: bool = False) -> Prepared:
@@ -58,13 +51,44 @@ def prepare(path: str, lines: Sequence[str], parser_failed: bool = False) -> Pre
     chunks = cut(path, lines)
 
     texts = ["\n".join(piece.span.of(lines)) for piece in chunks]
-    rows = chunk_terms(chunks, texts, is_thin)
-    outline = file_terms(path, rows)
-    main = _main_definitions(chunks)
-    return Prepared(kind, chunks, texts, rows, outline, main, is_thin, parser_failed)
+    words = chunk_terms(chunks, texts, is_thin)
+    return Prepared(
+        kind=kind,
+        lines=chunks[-1].span.end if chunks else 0,
+        main=_main_definitions(chunks),
+        is_thin=is_thin,
+        parser_failed=parser_failed,
+        chunks=list(map(_chunk_row, chunks, texts)),
+        definitions=_definition_rows(chunks),
+        chunk_terms=words,
+        file_terms=file_terms(path, words),
+    )
 
 
-def chunk_terms(chunks: Sequence[Chunk], texts: Sequence[str], is_thin: bool) -> list[ChunkTerms]:
+def to_chunks(rows: Sequence[ChunkRow], definitions: Sequence[DefinitionRow]) -> list[Chunk]:
+    """The chunks from which these rows were made."""
+    declared: defaultdict[int, list[Defined]] = defaultdict(list)
+    for position, name, symbol, start, end, line, is_value in definitions:
+        declared[position].append(Defined(name, symbol, Span(start, end), bool(is_value), line))
+
+    chunks = []
+    for position, (start, end, first, last, symbol, names, _, _) in enumerate(rows):
+        own = declared[position]
+        values = dict.fromkeys(defined.name for defined in own if defined.is_value and defined.name)
+        piece = Chunk(
+            span=Span(start, end),
+            symbol=symbol,
+            names=tuple(names.split()),
+            whole=Span(first, last),
+            values=tuple(values),
+            definitions=tuple(own),
+        )
+        chunks.append(piece)
+    return chunks
+
+
+def chunk_terms(chunks: Sequence[Chunk], texts: Sequence[str], is_thin: bool) -> list[Terms]:
+    """For each chunk: its names, their owner and its text."""
     if is_thin:
         texts = _new_words(texts)
 
@@ -78,17 +102,31 @@ def chunk_terms(chunks: Sequence[Chunk], texts: Sequence[str], is_thin: bool) ->
         for defined in piece.definitions:
             if not defined.is_value and defined.name not in names:
                 names.append(defined.name)
-        rows.append(ChunkTerms(terms(" ".join(names)), terms(owner), terms(text)))
+        rows.append((terms(" ".join(names)), terms(owner), terms(text)))
     return rows
 
 
-def file_terms(path: str, rows: Sequence[ChunkTerms]) -> FileTerms:
+def file_terms(path: str, rows: Sequence[Terms]) -> Terms:
     """A file's outline. Scoring its whole text as well ranked no better, and doubled the work."""
-    folder, name = posixpath.split(path)
+    folder, stem = posixpath.split(path)
     if grammar_for(path):  # `py` would match nearly every file, while `toml` is worth finding
-        name = name.rpartition(".")[0]
-    names = dict.fromkeys(row.name for row in rows)
-    return FileTerms(terms(name), terms(folder), " ".join(names))
+        stem = stem.rpartition(".")[0]
+    names = dict.fromkeys(names for names, _, _ in rows)
+    return terms(stem), terms(folder), " ".join(names)
+
+
+def _chunk_row(piece: Chunk, text: str) -> ChunkRow:
+    lines = (piece.span.start, piece.span.end, piece.whole.start, piece.whole.end)
+    return (*lines, piece.symbol, " ".join(piece.names), len(text), text)
+
+
+def _definition_rows(chunks: Sequence[Chunk]) -> list[DefinitionRow]:
+    rows = []
+    for position, piece in enumerate(chunks):
+        for defined in piece.definitions:
+            place = (defined.span.start, defined.span.end, defined.line)
+            rows.append((position, defined.name, defined.symbol, *place, defined.is_value))
+    return rows
 
 
 def _new_words(texts: Sequence[str]) -> list[str]:

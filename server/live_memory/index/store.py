@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import Iterable
 
 from live_memory.boot.home import Problem
-from live_memory.index import catch_up, expiry, location, purge, update, vectors, versions
+from live_memory.index import catch_up, entries, expiry, location, purge, update, vectors, versions
 from live_memory.index.chunks import Chunk
 from live_memory.index.coverage import Coverage
 from live_memory.index.shared import SharedIndex
@@ -63,7 +63,7 @@ class Index(SharedIndex):
         if self._is_unindexable(source):
             return []
         prepared = update.prepare_one(self, source)
-        return prepared.chunks if prepared else []
+        return entries.to_chunks(prepared.chunks, prepared.definitions) if prepared else []
 
     def digest(self, path: str, stamp: str) -> str:
         """The hash of a file, if it was indexed with this stamp."""

@@ -3,17 +3,16 @@
 import posixpath
 import sqlite3
 import time
-from collections import defaultdict
 from collections.abc import Iterable
 
-from live_memory.core.span import Span
 from live_memory.index import entries
-from live_memory.index.chunks import Chunk, Defined
+from live_memory.index.chunks import Chunk
 from live_memory.index.entries import Prepared
 from live_memory.index.tables import FILE_SHIFT, chunk_ids
 
 # Of one path, beside the versions that checkouts have now: enough for a few branches and an undo.
 MAX_LEFT_VERSIONS = 4
+_POSITION = (1 << FILE_SHIFT) - 1  # the bits of an id that count within its version
 
 
 def find(db: sqlite3.Connection, path: str, digest: str) -> int | None:
@@ -29,8 +28,7 @@ def add(db: sqlite3.Connection, path: str, digest: str, prepared: Prepared) -> i
         return known
 
     name = posixpath.basename(path).lower()
-    lines = prepared.chunks[-1].span.end if prepared.chunks else 0
-    described = (path, digest, name, prepared.kind.value, lines, prepared.main)
+    described = (path, digest, name, prepared.kind.value, prepared.lines, prepared.main)
     version = db.execute(
         "INSERT INTO versions(path, digest, name, kind, lines, main, is_thin, parser_failed)"
         " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
@@ -38,7 +36,14 @@ def add(db: sqlite3.Connection, path: str, digest: str, prepared: Prepared) -> i
     ).lastrowid
     assert version is not None
 
-    _add_chunks(db, version, prepared)
+    db.executemany(
+        f"INSERT INTO chunks VALUES (?1, ?1 >> {FILE_SHIFT}, ?, ?, ?, ?, ?, ?, ?, ?)",
+        _numbered(version, prepared.chunks),
+    )
+    db.executemany(
+        f"INSERT INTO definitions VALUES (?1, (?1 & ~{_POSITION}) + ?2, ?, ?, ?, ?, ?, ?)",
+        _numbered(version, prepared.definitions),
+    )
     db.executemany(
         "INSERT INTO chunk_terms(rowid, name, owner, body) VALUES (?, ?, ?, ?)",
         _numbered(version, prepared.chunk_terms),
@@ -58,53 +63,25 @@ def add_spare(
     _leave(db, checkout, path, add(db, path, digest, prepared), time.time())
 
 
-def _add_chunks(db: sqlite3.Connection, version: int, prepared: Prepared) -> None:
-    chunks = []
-    definitions = []
-    for position, (piece, text) in enumerate(zip(prepared.chunks, prepared.texts, strict=True)):
-        lines = (piece.span.start, piece.span.end, piece.whole.start, piece.whole.end)
-        chunks.append((version, *lines, piece.symbol, " ".join(piece.names), len(text), text))
-
-        chunk = (version << FILE_SHIFT) + position
-        for defined in piece.definitions:
-            place = (defined.span.start, defined.span.end, defined.line)
-            definitions.append((chunk, defined.name, defined.symbol, *place, defined.is_value))
-
-    statement = "INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-    db.executemany(statement, _numbered(version, chunks))
-    statement = "INSERT INTO definitions VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
-    db.executemany(statement, _numbered(version, definitions))
-
-
 def _numbered(version: int, rows: Iterable[tuple[object, ...]]) -> list[tuple[object, ...]]:
     return [(number, *row) for number, row in enumerate(rows, version << FILE_SHIFT)]
 
 
 def chunks(db: sqlite3.Connection, version: int) -> list[Chunk]:
     """As they were when the version was stored."""
-    declared: defaultdict[int, list[Defined]] = defaultdict(list)
-    query = """SELECT chunk, name, symbol, start, end, line, is_value
-        FROM definitions WHERE id BETWEEN ? AND ? ORDER BY id"""
-    for chunk, name, symbol, start, end, line, is_value in db.execute(query, chunk_ids(version)):
-        span = Span(start, end)
-        defined = Defined(name=name, symbol=symbol, span=span, line=line, is_value=bool(is_value))
-        declared[chunk].append(defined)
+    return entries.to_chunks(_chunk_rows(db, version), _definition_rows(db, version))
 
-    found = []
-    query = """SELECT id, start, end, whole_start, whole_end, symbol, names
+
+def _chunk_rows(db: sqlite3.Connection, version: int) -> list[entries.ChunkRow]:
+    query = """SELECT start, end, whole_start, whole_end, symbol, names, size, text
         FROM chunks WHERE id BETWEEN ? AND ? ORDER BY id"""
-    for chunk, start, end, first, last, symbol, names in db.execute(query, chunk_ids(version)):
-        values = dict.fromkeys(defined.name for defined in declared[chunk] if defined.is_value)
-        piece = Chunk(
-            span=Span(start, end),
-            symbol=symbol,
-            names=tuple(names.split()),
-            whole=Span(first, last),
-            values=tuple(values),
-            definitions=tuple(declared[chunk]),
-        )
-        found.append(piece)
-    return found
+    return db.execute(query, chunk_ids(version)).fetchall()
+
+
+def _definition_rows(db: sqlite3.Connection, version: int) -> list[entries.DefinitionRow]:
+    query = f"""SELECT chunk & {_POSITION}, name, symbol, start, end, line, is_value
+        FROM definitions WHERE id BETWEEN ? AND ? ORDER BY id"""
+    return db.execute(query, chunk_ids(version)).fetchall()
 
 
 def remove(db: sqlite3.Connection, version: int) -> None:
@@ -119,14 +96,14 @@ def remove(db: sqlite3.Connection, version: int) -> None:
 
 def _remove_terms(db: sqlite3.Connection, version: int) -> None:
     """A contentless table forgets a row only when it is told the same terms again."""
-    pieces = chunks(db, version)
-    if not pieces:
+    stored = _chunk_rows(db, version)
+    if not stored:
         return
 
     query = "SELECT path, is_thin FROM versions WHERE id = ?"
     path, is_thin = db.execute(query, (version,)).fetchone()
-    query = "SELECT text FROM chunks WHERE id BETWEEN ? AND ? ORDER BY id"
-    texts = [text for (text,) in db.execute(query, chunk_ids(version))]
+    pieces = entries.to_chunks(stored, _definition_rows(db, version))
+    texts = [text for *_, text in stored]
     rows = entries.chunk_terms(pieces, texts, is_thin)
 
     db.executemany(
