@@ -90,7 +90,6 @@ def _files(index: SharedIndex, wanted: Callable[[str], bool]) -> dict[str, int]:
 def _grep_file(
     sql: sqlite3.Connection, pattern: Pattern, path: str, file: int, until: float
 ) -> Iterator[Match]:
-    holders = None
     query = "SELECT id, start, end, symbol, text FROM chunks WHERE id BETWEEN ? AND ?"
     for chunk, start, end, symbol, text in sql.execute(query, chunk_ids(file)).fetchall():
         if time.monotonic() >= until:
@@ -98,10 +97,8 @@ def _grep_file(
         if not pattern.may_match_within(text):
             continue
 
-        if holders is None:
-            holders = occurrences.holders_in(sql, file)
         passage = Passage(chunk, Span(start, end), symbol, text)
-        near = occurrences.overlapping(holders, passage)
+        near = occurrences.holders_near(sql, passage)
         for number, line in enumerate(text.split("\n"), start):
             if line.strip() and pattern.matches(line):
                 holder = occurrences.holder_of(number, near, passage)

@@ -6,7 +6,7 @@ The term index narrows the search to the chunks that have the word, in any langu
 import hashlib
 import re
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from live_memory.core.span import Span
@@ -59,7 +59,7 @@ def passages(db: sqlite3.Connection, name: str, after: int | None = None) -> Ite
     values = {"words": f"body: {any_of([token])}", "name": name, "positions": chunk_ids(0)[1]}
     latest = -1
     for number, start, end, symbol, text in db.execute(query, values):
-        if number > latest and any(True for _ in offsets(text, name)):
+        if number > latest and _has(text, name):
             latest = number
             yield Passage(number, Span(start, end), symbol, text)
 
@@ -81,7 +81,11 @@ def offsets(text: str, name: str) -> Iterator[int]:
         runs_in = _joins(text[start - 1 : start], name[0])
         if not runs_in and not _joins(name[-1], text[end : end + 1]):
             yield start
-        start = text.find(name, end)
+        start = text.find(name, start + 1)
+
+
+def _has(text: str, name: str) -> bool:
+    return next(offsets(text, name), None) is not None
 
 
 def _joins(left: str, right: str) -> bool:
@@ -94,22 +98,20 @@ def _joins(left: str, right: str) -> bool:
 
 def lines_with(passage: Passage, name: str) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(passage.text.split("\n"), passage.span.start):
-        if name in line and any(True for _ in offsets(line, name)):
+        if name in line and _has(line, name):
             yield number, line
 
 
-def holders_in(db: sqlite3.Connection, file: int) -> list[Holder]:
-    query = "SELECT name, symbol, start, end, line FROM definitions WHERE id BETWEEN ? AND ?"
+def holders_near(db: sqlite3.Connection, passage: Passage) -> list[Holder]:
+    """The definitions that may hold a line of the passage, innermost first."""
+    query = """SELECT name, symbol, start, end, line FROM definitions
+        WHERE id BETWEEN ? AND ? AND start <= ? AND end >= ? ORDER BY end - start, id DESC"""
+    values = (*chunk_ids(passage.file), passage.span.end, passage.span.start)
+
     found = []
-    for name, symbol, start, end, line in db.execute(query, chunk_ids(file)):
+    for name, symbol, start, end, line in db.execute(query, values):
         found.append(Holder(name, symbol, Span(start, end), line))
     return found
-
-
-def overlapping(holders: Iterable[Holder], passage: Passage) -> list[Holder]:
-    """Those that may hold a line of the passage, innermost first."""
-    near = [holder for holder in holders if holder.span.overlaps(passage.span)]
-    return sorted(near, key=lambda holder: (holder.span.length, -len(holder.symbol)))
 
 
 def holder_of(number: int, near: Sequence[Holder], passage: Passage) -> Holder:
@@ -123,11 +125,10 @@ def place_hashes(db: sqlite3.Connection, name: str, found: Sequence[Passage]) ->
     """For passages of one file, a hash of its path with each definition that has the name."""
     file = found[0].file
     (path,) = db.execute("SELECT path FROM versions WHERE id = ?", (file,)).fetchone()
-    holders = holders_in(db, file)
 
     symbols = set()
     for passage in found:
-        near = overlapping(holders, passage)
+        near = holders_near(db, passage)
         for number, _ in lines_with(passage, name):
             symbols.add(holder_of(number, near, passage).symbol)
 

@@ -63,15 +63,17 @@ def readable_elsewhere(index: SharedIndex, paths: Iterable[str]) -> set[str]:
 
 def _other_checkouts(index: SharedIndex) -> dict[str, str]:
     """Those in which live-memory is used, with their projects. A new index knows none of them."""
-    found = {root: root for root in scope.worktrees(index.root)}
+    used = {}
+    for root in scope.worktrees(index.root):
+        if os.path.isdir(home.state_dir(root)):
+            used[root] = root
     for root, project in index.rows("SELECT root, project FROM checkouts"):
-        found[os.fsdecode(root)] = os.fsdecode(project)
+        used[os.fsdecode(root)] = os.fsdecode(project)
 
     others = {}
     repository = scope.repository_of(index.root)
-    for root, project in found.items():
-        is_used = os.path.isdir(root) and os.path.isdir(home.state_dir(root))
-        if is_used and root != index.root and scope.repository_of(root) == repository:
+    for root, project in used.items():
+        if root != index.root and os.path.isdir(root) and scope.repository_of(root) == repository:
             others[root] = project
     return others
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from live_memory.core.span import Span
 from live_memory.index import occurrences, tallies
 from live_memory.index.kinds import Kind
-from live_memory.index.occurrences import Holder, Passage
+from live_memory.index.occurrences import Passage
 from live_memory.index.shared import SharedIndex
 from live_memory.index.tables import FILE_SHIFT
 from live_memory.index.tallies import Usage
@@ -67,11 +67,10 @@ def uses(index: SharedIndex, name: str) -> list[Use]:
         for file, passages in itertools.groupby(found, key=lambda passage: passage.file):
             query = "SELECT path, kind FROM versions WHERE id = ?"
             path, kind = sql.execute(query, (file,)).fetchone()
-            holders = occurrences.holders_in(sql, file)
 
             in_file: list[Use] = []
             for passage in passages:
-                in_file += _uses_in(passage, name, path, kind == Kind.DOCS, holders)
+                in_file += _uses_in(sql, passage, name, path, is_prose=kind == Kind.DOCS)
             by_file[source_first(kind, path)] = in_file
 
     return list(itertools.chain.from_iterable(by_file[key] for key in sorted(by_file)))
@@ -113,10 +112,10 @@ def _spelling(index: SharedIndex, name: str) -> str:
 
 
 def _uses_in(
-    passage: Passage, name: str, path: str, is_prose: bool, holders: list[Holder]
+    sql: sqlite3.Connection, passage: Passage, name: str, path: str, is_prose: bool
 ) -> Iterator[Use]:
     lines = passage.text.split("\n")
-    near = occurrences.overlapping(holders, passage)
+    near = occurrences.holders_near(sql, passage)
     declared = {holder.line for holder in near if holder.name == name}
 
     for number, line in occurrences.lines_with(passage, name):

@@ -1,7 +1,7 @@
 """Sums up the places that have a name, quickly enough to do so for hundreds at each question.
 
-A version never changes, so its tally for a name holds for good, in any checkout. The tallies of
-a common name are stored, and only the versions that are newer than them are searched again.
+A version never changes, so its tally for a name holds for good, in any checkout. The tallies are
+stored, and only the versions that are newer than them are searched again.
 """
 
 import hashlib
@@ -15,7 +15,7 @@ from live_memory.index.shared import SharedIndex
 
 _TALLY = struct.Struct("<QQQ")  # a version, its number of places, and the sum of their hashes
 _HASH_RANGE = 2**64
-_WORTH_STORING = 20  # chunks searched; fewer take less time than a write
+_WORTH_STORING = 20  # versions searched; fewer take less time than a write
 _MAX_NAMES = 2000
 
 
@@ -31,13 +31,11 @@ def usage(index: SharedIndex, name: str) -> Usage:
     with index.read() as sql:
         searched, tallies = _stored(sql, key)
         (newest,) = sql.execute("SELECT coalesce(max(id), 0) FROM versions").fetchone()
-        found = list(occurrences.passages(sql, name, after=searched))
-        for version, passages in itertools.groupby(found, key=lambda passage: passage.file):
-            hashes = occurrences.place_hashes(sql, name, list(passages))
-            tallies += _TALLY.pack(version, len(hashes), sum(hashes) % _HASH_RANGE)
+        if searched < newest:
+            tallies += _tally(sql, name, after=searched)
         present = index.present_versions()
 
-    if len(found) >= _WORTH_STORING:
+    if newest - searched >= _WORTH_STORING:
         index.try_write(lambda sql: _store(sql, key, newest, tallies))
 
     count = 0
@@ -47,6 +45,15 @@ def usage(index: SharedIndex, name: str) -> Usage:
             count += places
             total += hashed
     return Usage(count, f"{total % _HASH_RANGE:016x}")
+
+
+def _tally(sql: sqlite3.Connection, name: str, after: int) -> bytes:
+    packed = []
+    found = occurrences.passages(sql, name, after)
+    for version, passages in itertools.groupby(found, key=lambda passage: passage.file):
+        hashes = occurrences.place_hashes(sql, name, list(passages))
+        packed.append(_TALLY.pack(version, len(hashes), sum(hashes) % _HASH_RANGE))
+    return b"".join(packed)
 
 
 def _stored(sql: sqlite3.Connection, key: bytes) -> tuple[int, bytes]:

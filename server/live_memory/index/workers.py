@@ -39,7 +39,7 @@ def prepare_all(sources: Sequence[Source], until: float = math.inf) -> list[Prep
     done: list[Prepared | None] = []
     suspect = None
     while len(done) < len(jobs) and time.monotonic() < until:
-        with _borrowed() as worker:
+        with _borrowed(fresh=suspect is not None) as worker:
             done += worker.run(jobs[len(done) :], until)
         if len(done) == len(jobs) or time.monotonic() >= until:
             break
@@ -145,9 +145,9 @@ class _Worker:
 
 
 @contextlib.contextmanager
-def _borrowed() -> Iterator[_Worker]:
+def _borrowed(fresh: bool) -> Iterator[_Worker]:
     with _idle_lock:
-        worker = _idle.pop() if _idle else _Worker()
+        worker = _Worker() if fresh or not _idle else _idle.pop()
 
     try:
         yield worker
