@@ -4,7 +4,7 @@ import functools
 import hashlib
 import os
 import re
-import sys
+import site
 import unicodedata
 from pathlib import Path
 
@@ -54,7 +54,7 @@ def _imported(source: Path) -> list[str]:
 def _libraries() -> list[str]:
     """Names with versions, from the names of their folders. `importlib.metadata` is far slower."""
     found = set()
-    for folder in sys.path:
+    for folder in (_PACKAGE.parent, *site.getsitepackages()):  # where a worker finds them
         try:
             names = os.listdir(folder)
         except OSError:

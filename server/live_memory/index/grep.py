@@ -2,7 +2,6 @@
 
 import math
 import re
-import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -75,10 +74,14 @@ def grep(
 
     Raises TimeoutError once the monotonic clock reaches `until`. The caller may stop early.
     """
+    query = "SELECT id, start, end, symbol, text FROM chunks WHERE id BETWEEN ? AND ?"
     for path, file in _files(index, wanted).items():
-        with index.read() as sql:
-            found = list(_grep_file(sql, pattern, path, file, until))
-        yield from found
+        for chunk, start, end, symbol, text in index.rows(query, *chunk_ids(file)):
+            if time.monotonic() >= until:
+                raise TimeoutError("the search took too long")
+            if pattern.may_match_within(text):
+                passage = Passage(chunk, Span(start, end), symbol, text)
+                yield from _matches_in(index, pattern, path, passage)
 
 
 def _files(index: SharedIndex, wanted: Callable[[str], bool]) -> dict[str, int]:
@@ -87,19 +90,13 @@ def _files(index: SharedIndex, wanted: Callable[[str], bool]) -> dict[str, int]:
     return {path: file for _, path, file in rows if wanted(path)}
 
 
-def _grep_file(
-    sql: sqlite3.Connection, pattern: Pattern, path: str, file: int, until: float
+def _matches_in(
+    index: SharedIndex, pattern: Pattern, path: str, passage: Passage
 ) -> Iterator[Match]:
-    query = "SELECT id, start, end, symbol, text FROM chunks WHERE id BETWEEN ? AND ?"
-    for chunk, start, end, symbol, text in sql.execute(query, chunk_ids(file)).fetchall():
-        if time.monotonic() >= until:
-            raise TimeoutError("the search took too long")
-        if not pattern.may_match_within(text):
-            continue
-
-        passage = Passage(chunk, Span(start, end), symbol, text)
+    with index.read() as sql:
         near = occurrences.holders_near(sql, passage)
-        for number, line in enumerate(text.split("\n"), start):
-            if line.strip() and pattern.matches(line):
-                holder = occurrences.holder_of(number, near, passage)
-                yield Match(path, number, line, holder.symbol, holder.span)
+
+    for number, line in enumerate(passage.text.split("\n"), passage.span.start):
+        if line.strip() and pattern.matches(line):
+            holder = occurrences.holder_of(number, near, passage)
+            yield Match(path, number, line, holder.symbol, holder.span)

@@ -1,5 +1,6 @@
 """Erases what a checkout's guard refuses, unless another checkout may still read it."""
 
+import contextlib
 import functools
 import os
 import sqlite3
@@ -7,9 +8,10 @@ import time
 from collections.abc import Iterable
 
 from live_memory.boot import home, scope
+from live_memory.core.database import Locked
 from live_memory.index import location, versions
 from live_memory.index.shared import PATIENCE_S, SharedIndex
-from live_memory.repo.checkout import Checkout, Version
+from live_memory.repo.checkout import Checkout, Version, readable_in
 
 
 def vanished(index: SharedIndex, checkout: Checkout) -> dict[str, Version]:
@@ -33,7 +35,7 @@ def purge(index: SharedIndex, checkout: Checkout, gone: Iterable[str]) -> None:
         index.checkout_id,
     )
     unlisted = {path for (path,) in elsewhere if path not in checkout.files}
-    refused = set(filter(checkout.refusal, unlisted | gone))
+    refused = checkout.refused(unlisted | gone)
     kept = readable_elsewhere(index, refused)
 
     with index.read() as sql:
@@ -44,7 +46,7 @@ def purge(index: SharedIndex, checkout: Checkout, gone: Iterable[str]) -> None:
         index.hide(hidden)  # the next question erases them
 
     if not index.found_locked:
-        with index.waiting(PATIENCE_S):
+        with index.waiting(PATIENCE_S), contextlib.suppress(Locked):
             index.scrub()
 
 
@@ -57,7 +59,7 @@ def readable_elsewhere(index: SharedIndex, paths: Iterable[str]) -> set[str]:
     readable: set[str] = set()
     for root, project in _other_checkouts(index).items():
         if readable != wanted:
-            readable |= wanted & Checkout(root, project).files.keys()
+            readable |= readable_in(root, project, wanted - readable)
     return readable
 
 

@@ -7,13 +7,12 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator
 
-from live_memory.boot.home import Problem
-from live_memory.core.database import BASE_SCHEMA, Database, unwritable
+from live_memory.core.database import META, Database, Locked, unwritable
 from live_memory.index import location, tables
 from live_memory.repo.checkout import Checkout
 
 # The fingerprint covers the schema, so there is never a second step.
-MIGRATIONS = (BASE_SCHEMA + tables.SCHEMA,)
+MIGRATIONS = (META + tables.SCHEMA,)
 
 # A build holds the write lock for about a tenth of a second at a time. A question waits this long
 # for it, once, and then makes do with what is stored.
@@ -32,14 +31,12 @@ class SharedIndex(Database):
     def try_write(self, change: Callable[[sqlite3.Connection], object]) -> bool:
         """Make a change that can be left for later. False if another process holds the lock."""
         with self._lock:
-            if self._sql.in_transaction:  # a snapshot cannot become a write
+            if self.in_transaction:  # a snapshot cannot become a write
                 return False
             try:
                 with self.waiting(0 if self.found_locked else PATIENCE_S), self.write() as sql:
                     change(sql)
-            except Problem as error:
-                if getattr(error.__cause__, "sqlite_errorcode", 0) & 0xFF != sqlite3.SQLITE_BUSY:
-                    raise
+            except Locked:
                 self.found_locked = True
                 return False
 
