@@ -1,16 +1,21 @@
-"""Indexing, asking and stats against one `git grep`, at one and ten times the size: python -m benchmarks.speed DIR
+"""Indexing, asking and stats against one `git grep`, at one and ten times the size.
 
-Linux only, as it reads memory from /proc.
+    python -m benchmarks.speed DIR [--model FOLDER] [--copies N]
+
+"Until words are searchable" is a whole `index` with vectors off. With `--model`, a second `index`
+then builds the vectors, and the asks use them. Linux only, as it reads memory from /proc.
 """
 
+import argparse
 import itertools
 import re
 import shutil
 import statistics
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.common import medians, paths, sandbox, seconds
+from benchmarks.common import medians, sandbox
 
 QUESTIONS = (
     "How does the ORM turn a filter call into SQL?",
@@ -19,73 +24,118 @@ QUESTIONS = (
     "How are migrations ordered across apps?",
     "Which middleware sets security headers?",
 )
+# Runs a command, and prints its CPU time and the peak memory of its largest process.
+WITH_USAGE = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss)"""
 
 
-def megabytes(pid, field="VmRSS"):
-    return int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
+@dataclass(frozen=True, order=True)
+class Build:
+    greps: float
+    seconds: float
+    cpu_seconds: float
+    peak_mb: float
 
-
-def peak_of_index(box):
-    """Seconds and peak memory of `live-memory index`."""
-    code = "import resource as r, subprocess, sys; subprocess.run(sys.argv[1:]); print(r.getrusage(-1).ru_maxrss)"
-    output = []
-    took = seconds(
-        lambda: output.append(
-            box.run("python3", "-c", code, *box.launcher, "index", timeout=1800).stdout
+    def __str__(self):
+        return (
+            f"{self.seconds:.1f} s, {self.greps:.0f} times grep; {self.cpu_seconds:.1f} s of CPU; "
+            f"largest process {self.peak_mb:.0f} MB"
         )
-    )
-    return took, int(output[0].split()[-1]) / 1024
 
 
-def measure(codebase, copies):
-    with sandbox(codebase, copies) as box:
-        questions = itertools.cycle(QUESTIONS)
-        box.api.say(f"See {'copy0/' * (copies > 1)}django/db/models/query.py:1.")
+def grep(box):
+    box.git("grep", "--threads=1", "-ic", "middleware")
 
-        def grep():
-            box.git("grep", "--threads=1", "-ic", "middleware")
 
-        print(f"{len(box.git('ls-files').splitlines()):,} files")
-        runs = []
-        for _ in range(3 if copies == 1 else 1):  # each against the greps just before and after it
-            shutil.rmtree(box.data, ignore_errors=True)
-            before, (indexing, peak), after = (
-                medians(5, grep=grep),
-                peak_of_index(box),
-                medians(5, grep=grep),
-            )
-            runs.append((2 * indexing / (before["grep"] + after["grep"]), indexing, peak))
-        ratio, indexing, peak = statistics.median_low(runs)
-        size = sum(path.stat().st_size for path in box.data.glob("checkouts/*/*.db")) / 1e6
-        with box.mcp() as client:
-            for _ in range(8):
-                client.ask(next(questions))
-            times = medians(
-                15,
-                grep=grep,
-                ask=lambda: client.ask(next(questions)),
-                stats=lambda: box.slash("stats"),
-            )
-        print(
-            f"  first index: {indexing:.1f} s, {ratio:.0f} times grep; largest process {peak:.0f} MB"
+def peak_mb(pid):
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) / 1024
+
+
+def build(box):
+    """One `live-memory index`, against the greps just before and after it."""
+    before = medians(5, grep=lambda: grep(box))["grep"]
+    started = time.perf_counter()
+    said = box.run("python3", "-c", WITH_USAGE, *box.launcher, "index", timeout=7200).stdout
+    took = time.perf_counter() - started
+    after = medians(5, grep=lambda: grep(box))["grep"]
+
+    cpu_seconds, peak_kb = map(float, said.split()[-2:])
+    return Build(2 * took / (before + after), took, cpu_seconds, peak_kb / 1024)
+
+
+def measure_indexing(box, rounds, model):
+    box.set(embedding_model="off")
+    builds = []
+    for _ in range(rounds):
+        shutil.rmtree(box.data, ignore_errors=True)
+        builds.append(build(box))
+    print(f"  until words are searchable: {statistics.median_low(builds)}")
+
+    if model:
+        box.set(embedding_model=model)
+        print(f"  then until vectors are complete: {build(box)}")
+    size = sum(path.stat().st_size for path in box.data.rglob("*.db"))
+    print(f"  store: {size / 1e6:.0f} MB")
+
+
+def measure_warm_asks(box):
+    questions = itertools.cycle(QUESTIONS)
+    with box.mcp() as client:
+        for _ in range(8):
+            reply = client.ask(next(questions))
+        print(f"  a warm reply ends: {reply.splitlines()[-1]}")
+
+        times = medians(
+            15,
+            grep=lambda: grep(box),
+            ask=lambda: client.ask(next(questions)),
+            stats=lambda: box.slash("stats"),
         )
-        print(f"  store: {size:.0f} MB")
         for name, median in times.items():
             print(f"  {name}: {median * 1000:.0f} ms, {median / times['grep']:.1f} times grep")
+        print(f"  server's peak: {peak_mb(client.server_pid()):.0f} MB")
 
-        box.cli("empty")
-        with box.mcp() as client:
-            replies = []
-            took = seconds(lambda: replies.append(client.ask(QUESTIONS[0], timeout=20)))
-            print(
-                f"  ask during the first build, 20 s deadline: {took:.1f} s, {replies[0].splitlines()[-1]}"
-            )
-            print(f"  server's peak meanwhile: {megabytes(client.server_pid(), 'VmHWM'):.0f} MB")
-        box.run("pkill", "-f", f"indexer.*{box.folder}", check=False)
-        time.sleep(1)
+
+def measure_first_ask(box):
+    box.set(embedding_model="off")  # else the builder would go on for minutes
+    box.cli("empty")
+    with box.mcp() as client:
+        started = time.perf_counter()
+        reply = client.ask(QUESTIONS[0], timeout=20)
+        took = time.perf_counter() - started
+        print(f"  ask during the first build, 20 s deadline: {took:.1f} s")
+        print(f"    {reply.splitlines()[-1]}")
+        print(f"  server's peak meanwhile: {peak_mb(client.server_pid()):.0f} MB")
+    box.cli("empty")  # the builder stops when its file is gone
+
+
+def measure(codebase, copies, model):
+    with sandbox(codebase, copies) as box:
+        cited = box.git("ls-files", "*django/db/models/query.py").splitlines()[0]
+        box.api.say(f"See {cited}:1.")
+        print(f"{len(box.git('ls-files').splitlines()):,} files")
+
+        measure_indexing(box, 3 if copies == 1 else 1, model)
+        measure_warm_asks(box)
+        measure_first_ask(box)
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("django_dir", type=Path)
+    parser.add_argument("--model", type=Path, help="the folder of an embedding model")
+    parser.add_argument("--copies", type=int, help="only this size (default: 1, then 10)")
+    given = parser.parse_args()
+
+    model = given.model and given.model.resolve()
+    for copies in [given.copies] if given.copies else [1, 10]:
+        measure(given.django_dir.resolve(), copies, model)
 
 
 if __name__ == "__main__":
-    (folder,) = paths(__doc__, "django_dir")
-    measure(folder, 1)
-    measure(folder, 10)
+    main()

@@ -213,7 +213,7 @@ def test_the_fingerprint_follows_what_shapes_the_index(box, changed, matters):
 
 def test_other_code_rebuilds_the_index_once_and_both_go_on_working(box):
     masks_more = "\n\ndef mask(text, *more, mask=mask):\n    return mask(text, *more)"
-    masks_more += ".replace('Tuesdays', 'some day')\n"
+    masks_more += ".replace('on Tuesdays', 'soon')\n"
     old = box.plugin
     new = changed_plugin(box, "new", "repo/masking.py", masks_more)
     assert search(box, "Tuesdays") == ["README.md"]

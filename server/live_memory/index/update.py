@@ -62,7 +62,7 @@ def build(index: SharedIndex, checkout: Checkout, advance: Advance) -> bool:
         done = 0
         for paths, batch, prepared in _parsed_ahead(index, checkout, pending):
             if index.was_removed():
-                break
+                return True
             with index.write() as sql:
                 _store(index, checkout, batch, prepared, sql)
             done += len(paths)
