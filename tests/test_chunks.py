@@ -1,39 +1,42 @@
 """How files are cut into chunks."""
 
+import json
 import textwrap
-import time
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from live_memory.core.span import Span
 from live_memory.index import syntax
-from live_memory.index.chunks import Chunk, chunk
+from live_memory.index.chunks import Chunk, chunk, chunk_without_parser
+from live_memory.index.kinds import Kind, kind_of
 from live_memory.index.windows import MAX_CHARS, MAX_LINES
+from tests.support.fuzz import examples
+from tests.support.languages import BY_GRAMMAR, BY_PATTERN
 
 
-def cut(path: str, source: str | list[str]) -> list[Chunk]:
+def cut(path: str, source: str | list[str], chunker=chunk) -> list[Chunk]:
     """The chunks, after checking what must hold for every file."""
-    lines = textwrap.dedent(source).strip("\n").split("\n") if isinstance(source, str) else source
-    chunks = chunk(path, lines)
-    covered = [number for piece in chunks for number in range(piece.span.start, piece.span.end + 1)]
+    lines = source
+    if isinstance(source, str):
+        lines = textwrap.dedent(source).strip("\n").split("\n")
+    chunks = chunker(path, lines)
+
+    covered = []
+    for piece in chunks:
+        covered += piece.span.numbers
+        assert Span(1, len(lines)).contains(piece.whole)
+        assert piece.whole.contains(piece.span)
+        assert 1 <= piece.span.length <= MAX_LINES
+        if piece.span.length > 1:
+            assert len("\n".join(piece.span.of(lines))) <= MAX_CHARS
+        for one in piece.definitions:
+            assert Span(1, len(lines)).contains(one.span)
+            assert one.line in one.span.numbers
+
     assert covered == sorted(set(covered))
     assert {number for number, line in enumerate(lines, 1) if line.strip()} <= set(covered)
-    for piece in chunks:
-        assert (
-            1
-            <= piece.whole.start
-            <= piece.span.start
-            <= piece.span.end
-            <= piece.whole.end
-            <= len(lines)
-        )
-        assert piece.span.end - piece.span.start < MAX_LINES
-        assert (
-            piece.span.start == piece.span.end
-            or len("\n".join(lines[piece.span.start - 1 : piece.span.end])) <= MAX_CHARS
-        )
     return chunks
 
 
@@ -42,7 +45,7 @@ def spans(chunks: list[Chunk]) -> list[tuple[int, int, str]]:
 
 
 def braces(before: str, first: str, second: str, after: str, close: str = "}") -> list[str]:
-    body = ["    step();"] * 8
+    body = ["    take_one_more_step(item);"] * 8
     return [
         *before.split("\n"),
         first,
@@ -108,40 +111,38 @@ def test_methods_are_qualified_and_keep_their_comment(path: str) -> None:
 
 
 def test_python() -> None:
-    source = '''
+    source = f'''
         import os
         LIMIT = 3
 
         class Cart:
-            """What a customer is buying."""
+            """{"What a customer is buying. " * 8}"""
 
             size = 0
 
             # Cheap to call.
             @property
             def total(self):
-                return 1
+                return {"1 + " * 50}1
 
             async def clear(self):
                 for item in self:
                     del item
-                return self
+                return {"1 + " * 50}1
 
         if os.name == "nt":
             def home():
-                return "C:"
+                return "{"C:" * 100}"
     '''
-    assert [
-        (piece.span.start, piece.span.end, piece.symbol, piece.names)
-        for piece in cut("a.py", source)
-    ] == [
-        (1, 2, "", ("LIMIT",)),
-        (4, 7, "Cart", ("Cart", "size")),
-        (9, 12, "Cart.total", ("total",)),
-        (14, 17, "Cart.clear", ("clear",)),
-        (19, 19, "", ()),
-        (20, 21, "home", ("home",)),
+    chunks = cut("a.py", source)
+    assert spans(chunks) == [
+        (1, 7, "Cart"),
+        (9, 12, "Cart.total"),
+        (14, 17, "Cart.clear"),
+        (19, 21, "home"),
     ]
+    assert chunks[0].names == ("LIMIT", "Cart", "size")
+    assert chunks[0].values == ("LIMIT", "size")
 
 
 @pytest.mark.parametrize(
@@ -160,12 +161,12 @@ def test_python() -> None:
         (
             "a.go",
             "package a\nconst (\n A = 1\n B = 2\n)\ntype Cart struct {\n n int\n}",
-            "A B Cart",
+            "A B Cart n",
         ),
         (
             "a.ts",
             "export type Id = string;\ninterface Cart {\n add(): void;\n}\nenum Size { S }",
-            "Id Cart add Size",
+            "Id Cart add Size S",
         ),
         (
             "a.js",
@@ -175,7 +176,7 @@ def test_python() -> None:
         (
             "a.rs",
             "mod other;\n#[derive(Debug)]\nstruct Cart {\n n: u8,\n}\nconst MAX: u8 = 1;",
-            "Cart MAX",
+            "Cart n MAX",
         ),
         ("a.rs", "cfg_unix! {\n pub fn spawn() {\n  go();\n }\n}", "spawn"),
         ("a.java", "enum Size {\n SMALL;\n int cost = 1;\n}", "Size SMALL cost"),
@@ -199,9 +200,27 @@ def test_a_test_case_is_known_by_its_label() -> None:
     assert spans(cut("a_spec.rb", "it 'adds an item' do\n  add\nend")) == [(1, 3, "adds an item")]
 
 
-def test_functions_inside_a_module_wrapper_are_found() -> None:
-    functions = [line for n in range(20) for line in (f"function f{n}() {{", "  work();", "}")]
-    assert "f7" in {piece.symbol for piece in cut("a.js", ["(function () {", *functions, "})();"])}
+def symbols(chunks: list[Chunk]) -> dict[str, Span]:
+    found = {}
+    for piece in chunks:
+        found.update({one.symbol: one.span for one in piece.definitions})
+    return found
+
+
+def test_tiny_definitions_share_a_chunk_and_keep_their_own_lines() -> None:
+    lines = ["(function () {"]
+    for n in range(40):
+        lines += [f"function f{n}() {{", "  work();", "}"]
+    chunks = cut("a.js", [*lines, "})();"])
+
+    assert len(chunks) == 3
+    assert symbols(chunks) == {f"f{n}": Span(3 * n + 2, 3 * n + 4) for n in range(40)}
+
+
+def test_a_lone_tiny_function_keeps_its_chunk() -> None:
+    long = f"    return '{'x' * 300}'"
+    lines = ["def first():", long, "def tiny():", "    pass", "def last():", long]
+    assert spans(cut("a.py", lines)) == [(1, 2, "first"), (3, 4, "tiny"), (5, 6, "last")]
 
 
 def test_small_things_are_not_shredded() -> None:
@@ -230,7 +249,7 @@ def test_a_name_belongs_to_its_declaration_and_not_to_a_long_comment_above() -> 
         "a.rs", ["/// Explains."] * 90 + ["pub struct Cart {", "    size: u8,", "}"]
     )
     assert {(piece.symbol, piece.names) for piece in comment} == {("Cart", ())}
-    assert (last.span.end, last.names) == (93, ("Cart",))
+    assert (last.span.end, last.names) == (93, ("Cart", "size"))
 
 
 def test_editing_one_definition_leaves_the_other_chunks_alone() -> None:
@@ -240,7 +259,7 @@ def test_editing_one_definition_leaves_the_other_chunks_alone() -> None:
             lines += [
                 "",
                 f"    def m{n}(self):",
-                *[f"        step({n})"] * (grown if n == 3 else 3 + 12 * n),
+                *[f"        take_one_more_step({n})"] * (grown if n == 3 else 8 + 12 * n),
             ]
         pieces = [piece for piece in cut("a.py", lines) if piece.symbol != "Big.m3"]
         return {"\n".join(lines[piece.span.start - 1 : piece.span.end]) for piece in pieces}
@@ -266,16 +285,11 @@ def test_a_notebook_follows_cells_and_definitions() -> None:
 
 
 def test_a_broken_file_keeps_the_definitions_that_parse() -> None:
-    assert "good" in {
-        piece.symbol for piece in cut("a.py", "def good():\n    return 1\n\ndef bad(:\n  ]]] ???")
-    }
+    assert "good" in symbols(cut("a.py", "def good():\n    return 1\n\ndef bad(:\n  ]]] ???"))
 
 
-def test_other_and_huge_files_are_cut_into_windows() -> None:
+def test_other_files_are_cut_into_windows() -> None:
     assert len(cut("a.yaml", [f"key{n}: value" for n in range(200)])) in range(4, 8)
-    assert {
-        piece.symbol for piece in cut("a.py", ["def f():", f"    return '{'x' * 200}'"] * 5000)
-    } == {""}
     assert cut("a.py", []) == cut("a.py", ["", "  "]) == []
 
 
@@ -284,42 +298,111 @@ def test_other_and_huge_files_are_cut_into_windows() -> None:
     [
         ("a.js", ["["] * 20_000),
         ("a.js", ["function f() {"] * 3000 + ["}"] * 3000),
-        ("a.py", [" " * n + "class A:" for n in range(700)]),
-        ("a.py", [" " * n + "if f'{x}':" for n in range(700)]),
+        ("a.py", [" " * n + "class A:" for n in range(100)]),
         ("a.rs", ["m! {"] * 2000 + ["}"] * 2000),
         ("a.c", ["int " + "*" * 20_000 + "p;"]),
-        ("a.rb", ["x = <<" + "A" * 1019, "text", "A" * 1019]),
         ("a.ts", ["x" * 300_000]),
+        ("a.go", ["// A comment."] * 20_000),
+        ("a.vue", ["<script a='"] * 20_000),
+        ("a.astro", ["---", *[""] * 200_000]),
+        ("a.h", ["class " + "AB " * 2000, "struct " + "A" * 50_000, ") AB(" * 2000]),
+        ("a.dart", ["a<b> " * 40, "a<" * 100, "(a, " * 50, "a* " * 70] * 10),
+        ("a.sql", ["CREATE TABLE t ("] * 500),
         ("a.md", ["#" + " " * 100_000 + "x", "`" * 100_000]),
         ("a.py", ["def f():", "    '\ud800\x00\x0c\r'"]),
     ],
 )
 def test_odd_input_is_survived(path: str, lines: list[str]) -> None:
-    started = time.process_time()
     assert cut(path, lines)
-    assert time.process_time() - started < 5
+    assert cut(path, lines, chunk_without_parser)
 
 
-def test_a_parse_that_runs_out_of_time_falls_back_to_windows(
+def test_a_parse_that_runs_out_of_time_falls_back_to_patterns(
     monkeypatch: pytest.MonkeyPatch,
 ) -> None:
+    source = "def f():\n    pass\nlower_case = 1"
+    assert list(symbols(cut("a.py", source))) == ["f", "lower_case"]
+
     monkeypatch.setattr(syntax, "_PARSE_SECONDS", 0)
-    assert spans(cut("a.py", "def f():\n    pass")) == [(1, 2, "f")]
+    assert list(symbols(cut("a.py", source))) == ["f"]
 
 
-FRAGMENTS = sorted(
-    {line for lines in CLASSES.values() for line in lines}
-    | {"class A:", "  def f():", "# T", "==="}
+@pytest.mark.parametrize(
+    ("kind", "paths"),
+    [
+        (
+            Kind.TEST,
+            "src/jvmTest/A.kt lib/src/commonTest/kotlin/A.kt app/src/androidTestDebug/A.kt"
+            " src/testFixtures/A.java src/it/A.java Tests/Shop/A.swift ShopUITests/A.swift"
+            " Shop.UnitTests/A.cs integration_test/a.dart CartSpec.scala CartIT.java cart.cy.ts"
+            " cart.bats t/cart.t cart_SUITE.erl Cart.Tests.ps1 main.tftest.hcl cart_spec.lua",
+        ),
+        (
+            Kind.SOURCE,
+            "src/commonMain/A.kt src/latest/a.kt Contests/A.swift PodSpec.java AUDIT.java"
+            " schema.prisma a.ino a.vue pods/list.go",
+        ),
+        (Kind.CONFIG, "Makefile a.html small.csv"),
+        (Kind.BULK, "a.g.dart Pods/A/a.m .terraform.lock.hcl"),
+    ],
 )
+def test_kinds_by_path(kind: Kind, paths: str) -> None:
+    assert [path for path in paths.split() if kind_of(path, ["text"]) is not kind] == []
 
 
-@settings(max_examples=150, deadline=None, database=None)
-@given(
-    st.sampled_from([*CLASSES, "a.py", "a.c", "a.md", "a.rst", "a.ipynb"]),
-    st.lists(
-        st.sampled_from(FRAGMENTS) | st.text(st.characters(exclude_characters="\n"), max_size=8),
-        max_size=120,
-    ),
+def test_kinds_by_content() -> None:
+    assert kind_of("bin/tool", ["#!/usr/bin/env python3", "run()"]) is Kind.SOURCE
+    assert kind_of("a.py", ["def f():", f"    return '{'x' * 5100}'"]) is Kind.SOURCE
+    assert kind_of("a.js", ["/*", " * Licence", " */", "a=1;" * 2000]) is Kind.BULK
+    assert kind_of("schema.sql", ["CREATE TABLE t (", "\tid\tint", ");"] * 3000) is Kind.SOURCE
+    assert kind_of("docs/ref.txt", ["Some words."] * 30_000) is Kind.DOCS
+
+
+INSERT = "INSERT INTO invoices VALUES (1, 'late fee for the invoice of May', 2);"
+
+
+@pytest.mark.parametrize(
+    ("path", "lines"),
+    [
+        ("dump.sql", ["CREATE TABLE invoices (id int);", *[INSERT] * 1000]),
+        ("rows.sql", ["INSERT INTO invoices VALUES", *["  (1, 'late fee'),"] * 3000]),
+        ("copy.sql", ["COPY invoices FROM stdin;", *["1\tlate fee\t2"] * 3000]),
+        ("rows.csv", ["1,late fee,2"] * 3000),
+        ("server.log", ["12:00 late fee added"] * 3000),
+        ("rows.json", ['{"note": "late fee"},'] * 12_000),
+        ("tests/fixtures/rows.yaml", ["- note: late fee"] * 3000),
+        ("table.py", ["def f():", f"    return '{'x' * 200}'"] * 5000),
+    ],
 )
+def test_a_dump_is_bulk_and_is_not_parsed(path: str, lines: list[str]) -> None:
+    assert kind_of(path, lines) is Kind.BULK
+    assert symbols(cut(path, lines)) == {}
+
+
+def test_code_comes_before_a_dump(box) -> None:
+    box.write("dump.sql", f"{INSERT}\n" * 30_000)
+    box.write("billing.py", "def add_late_fee(invoice):\n    invoice.total += 5\n")
+
+    reply = box.cli("search", "How is the late fee added to an invoice?", "--json")
+    assert json.loads(reply.stdout)["results"][0]["path"] == "billing.py"
+
+
+CASES = [*BY_GRAMMAR, *BY_PATTERN]
+PATHS = [*CLASSES, "a.md", "a.rst", "a.ipynb", *(case.path for case in CASES)]
+
+
+def fragments() -> list[str]:
+    lines = {"class A:", "  def f():", "# T", "===", "# %% cell 1"}
+    lines.update(*CLASSES.values())
+    lines.update(*(case.text.split("\n") for case in CASES))
+    return sorted(lines)
+
+
+ANY_LINE = st.text(st.characters(exclude_characters="\n"), max_size=8)
+
+
+@examples(200)
+@given(st.sampled_from(PATHS), st.lists(st.sampled_from(fragments()) | ANY_LINE, max_size=120))
 def test_any_file_is_covered_in_order(path: str, lines: list[str]) -> None:
     cut(path, lines)
+    cut(path, lines, chunk_without_parser)

@@ -10,13 +10,14 @@ from live_memory.index.definitions import Definition, Role, Tag, nest
 from live_memory.index.grammars import grammar_for
 from live_memory.index.headings import sections
 from live_memory.index.kinds import is_dump
-from live_memory.index.prepare import UnparsableError
-from live_memory.index.windows import MAX_LINES, windows
+from live_memory.index.windows import MAX_CHARS, MAX_LINES, windows
 
 _SMALL_TYPE = 12  # lines; a type this short reads better whole than member by member
 _SMALL_VALUE = 5  # lines; shorter constants and fields stay with their neighbours
 _BARE_HEADER = 2  # lines: `class Name` and its brace or a blank line
 _CLOSING_LINES = 5  # how far below a definition the brackets around it may close
+_TINY = 200  # characters; a shorter chunk takes a place among the results and says little
+_JOINED = 700  # characters that a run of tiny chunks grows to
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +49,7 @@ def chunk(path: str, lines: Sequence[str]) -> list[Chunk]:
 
     try:
         parsed = syntax.parse(grammar, lines)
-    except UnparsableError:
+    except syntax.UnparsableError:
         return chunk_without_parser(path, lines)
 
     tags = parsed.tags
@@ -82,8 +83,72 @@ def _cut(path: str, lines: Sequence[str], tags: list[Tag]) -> list[Chunk]:
     for section in sections(path, lines):
         first = bisect.bisect_left(declared, section.span.start)
         last = bisect.bisect_right(declared, section.span.end)
-        chunks += _Region(lines, section.span, section.title).cut(found[first:last], [])
+        pieces = _Region(lines, section.span, section.title).cut(found[first:last], [])
+        chunks += _without_scraps(lines, _join_tiny(lines, pieces))
     return chunks
+
+
+def _join_tiny(lines: Sequence[str], chunks: Iterator[Chunk]) -> list[Chunk]:
+    """Tiny neighbours become one chunk, under the symbol of what holds them all."""
+    joined: list[Chunk] = []
+    may_grow = False
+    for piece in chunks:
+        is_tiny = _size(lines, piece.span) < _TINY
+        if is_tiny and may_grow and _fit(lines, joined[-1], piece, _JOINED):
+            joined[-1] = _join(joined[-1], piece, _shared_symbol(joined[-1], piece))
+        else:
+            joined.append(piece)
+            may_grow = is_tiny
+    return joined
+
+
+def _without_scraps(lines: Sequence[str], chunks: list[Chunk]) -> list[Chunk]:
+    """A tiny chunk with no function or type, such as two imports, joins the chunk beside it."""
+    kept: list[Chunk] = []
+    for piece in chunks:
+        if kept and _is_scrap(lines, kept[-1]) and _fit(lines, kept[-1], piece, MAX_CHARS):
+            kept[-1] = _join(kept[-1], piece, piece.symbol)
+        else:
+            kept.append(piece)
+
+    if len(kept) > 1 and _is_scrap(lines, kept[-1]) and _fit(lines, kept[-2], kept[-1], MAX_CHARS):
+        kept[-2:] = [_join(kept[-2], kept[-1], kept[-2].symbol)]
+    return kept
+
+
+def _is_scrap(lines: Sequence[str], piece: Chunk) -> bool:
+    return _only_values(piece) and _size(lines, piece.span) < _TINY
+
+
+def _only_values(piece: Chunk) -> bool:
+    return all(one.is_value for one in piece.definitions)
+
+
+def _size(lines: Sequence[str], span: Span) -> int:
+    return sum(map(len, span.of(lines))) + span.length - 1
+
+
+def _fit(lines: Sequence[str], first: Chunk, second: Chunk, most: int) -> bool:
+    if first.whole != first.span or second.whole != second.span:  # a piece of a long function
+        return False
+    both = Span(first.span.start, second.span.end)
+    return both.length <= MAX_LINES and _size(lines, both) <= most
+
+
+def _shared_symbol(first: Chunk, second: Chunk) -> str:
+    """That of the one function or type, if there is only one."""
+    if _only_values(first) != _only_values(second):
+        return second.symbol if _only_values(first) else first.symbol
+
+    owner = first.symbol
+    while owner and not f"{second.symbol}.".startswith(f"{owner}."):
+        owner = owner.rpartition(".")[0]
+    return owner
+
+
+def _join(first: Chunk, second: Chunk, symbol: str) -> Chunk:
+    span = Span(first.span.start, second.span.end)
+    return _chunk(span, symbol, span, first.definitions + second.definitions)
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,6 +210,9 @@ class _Region:
 
     def _pieces(self, span: Span, loose: Sequence[Definition]) -> Iterator[Chunk]:
         spans = list(windows(self.lines, span))
+        if not spans:
+            return
+
         waiting = list(reversed(loose))
         for piece in spans:
             here = []

@@ -68,10 +68,11 @@ _STATEMENT = _words(
     part library package using namespace delete goto break continue with super this in is as
     where implements extends on required"""
 )
+_TYPE_ARGUMENTS = r"(?:<(?:[^<>]|<(?:[^<>]|<[^<>]*>)*+>)*+>)"  # up to three deep
 # As in `Future<List<Item>>?` or `unsigned char *`.
 _C_TYPE = (
-    r"(?:Function\([^()]*\)|\([^()]*,[^()]*\)|[^\W\d](?:[\w.]|::)*+(?:<[^=;]{1,100}?>)?)"
-    r"[?\[\]]*+(?: +[*&]*|[*&]+ *)"
+    rf"(?>Function\([^()]*\)|\([^()]*,[^()]*\)|[^\W\d](?:[\w.]|::)*+{_TYPE_ARGUMENTS}?)"
+    r"[?\[\]]*+(?> +[*&]*|[*&]+ *)"
 )
 _C_START = rf"(?:@\w+ +)*(?!{_STATEMENT}\b)"
 _TYPED = rf"{_C_START}(?:{_C_TYPE}){{1,5}}(?!Function\b){_NAME} *"

@@ -25,7 +25,7 @@ def _typescript(entry: str, rewrite: Callable[[str], str] = str) -> Grammar:
 
 _COMPONENT = _typescript("language_typescript", prepare.script_blocks)
 _ROWS = {
-    ".py .pyi .pyw .ipynb .bzl .star": Grammar("python", ("python",), prepare=prepare.python, depth=8),
+    ".py .pyi .pyw .ipynb .bzl .star": Grammar("python", ("python",), depth=8),
     ".js .jsx .mjs .cjs .es6 .gs": Grammar("javascript", ("ecmascript", "javascript")),
     ".ts .mts .cts": _typescript("language_typescript"),
     ".tsx": _typescript("language_tsx"),
@@ -39,7 +39,7 @@ _ROWS = {
         Grammar("cpp", ("c", "cpp"), prepare=prepare.c)
     ),
     ".cs .csx": Grammar("c_sharp", ("c_sharp",), prepare=prepare.c_sharp),
-    ".rb .rake .gemspec .ru .thor": Grammar("ruby", ("ruby",), prepare=prepare.ruby),
+    ".rb .rake .gemspec .ru .thor": Grammar("ruby", ("ruby",)),
     ".php .phtml": Grammar("php", ("php",), "language_php"),
     ".kt .kts": Grammar("kotlin", ("kotlin",)),
     ".swift": Grammar("swift", ("swift",)),

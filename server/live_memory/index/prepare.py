@@ -1,34 +1,10 @@
-"""Rewrites text that a grammar would misread or crash on. Every line keeps its number."""
+"""Rewrites text that a grammar would misread. Every line keeps its number."""
 
 import re
 
-
-class UnparsableError(Exception):
-    """The text would crash or stall its parser."""
-
-
-# Two scanners write past their 1,024 bytes of state when too much is open at once.
-_MAX_OPEN = 200
-_DEEP_INDENT = re.compile(r"\n[ \t\f]{24,}")
-_HEREDOC = re.compile(r"<<[-~]?(?:\w+|['\"`][^'\"`]*)")
-
-
-def python(text: str) -> str:
-    if len(set(_DEEP_INDENT.findall(text))) > _MAX_OPEN:
-        raise UnparsableError
-    return text
-
-
-def ruby(text: str) -> str:
-    for line in text.split("\n"):
-        if "<<" in line and sum(map(len, _HEREDOC.findall(line))) > _MAX_OPEN:
-            raise UnparsableError
-    return text
-
-
 _SCRIPT_START = re.compile(r"""<script(?:\s(?:"[^"]{0,500}"|'[^']{0,500}'|[^<>"'])*+)?>""", re.I)
 _SCRIPT_END = re.compile(r"</script\s*>|\Z", re.I)
-_FRONT_MATTER = re.compile(r"---\s*?(\n.*?\n)---", re.DOTALL)  # Astro's script
+_FRONT_MATTER = re.compile(r"---[ \t\r]*(\n.*?\n)---", re.DOTALL)  # Astro's script
 
 
 def script_blocks(text: str) -> str:

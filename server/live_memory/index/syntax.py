@@ -14,7 +14,6 @@ from tree_sitter import Language, Node, Parser, Query, QueryCursor, Range
 from live_memory.core.span import Span
 from live_memory.index.definitions import Role, Tag
 from live_memory.index.grammars import Grammar
-from live_memory.index.prepare import UnparsableError
 
 # Of CPU time: ten times what the largest file needs, unless error recovery goes quadratic.
 _PARSE_SECONDS = 2.0
@@ -54,6 +53,10 @@ _QUOTES = re.compile(r"[\"'`]")
 _NAME = re.compile(r"(?:[\w$#~-]+\.)*(?:[\w$#~][\w$:-]*[?!=]?|operator ?[^\w\s]+)")
 
 
+class UnparsableError(Exception):
+    """The grammar is missing on this system, or the text takes it too long."""
+
+
 @dataclass(frozen=True)
 class Parsed:
     tags: list[Tag]
@@ -61,7 +64,7 @@ class Parsed:
 
 
 def parse(grammar: Grammar, lines: Sequence[str]) -> Parsed:
-    """Raises UnparsableError if the grammar is missing on this system, or the text is hostile."""
+    """Odd text can crash a grammar's scanner, so call this only in a worker process."""
     compiled = _compile(grammar)
     if compiled is None:
         raise UnparsableError
@@ -139,7 +142,8 @@ class _Reader:
         parser = Parser(self._compiled.language)
         if within:
             parser.included_ranges = [within]
-        tree = parser.parse(self._more)
+        # The tree keeps its callback and hides it from the collector, so that must not hold `self`.
+        tree = parser.parse(functools.partial(_more, self._source, self._deadline))
         if time.thread_time() >= self._deadline:
             raise UnparsableError
 
@@ -158,11 +162,6 @@ class _Reader:
     def tags(self) -> list[Tag]:
         return list(filter(None, map(self._tag, self._matches.values())))
 
-    def _more(self, offset: int, _point: object) -> bytes:
-        if time.thread_time() >= self._deadline:
-            return b""
-        return self._source[offset : offset + _READ_BYTES]
-
     def _add(self, pattern: int, captures: dict[str, list[Node]]) -> None:
         name = captures["name"][0]
         # C buries the name under pointers, parameters and initialisers.
@@ -177,7 +176,8 @@ class _Reader:
         first = nodes[0]
         row, column = first.start_point
         code_before = self._source[first.start_byte - min(column, _MAX_NAME) : first.start_byte]
-        if not code_before.strip():
+        is_shebang = self._source.startswith(b"#!/", first.start_byte)
+        if not code_before.strip() and not is_shebang:
             self._docs[_last_line(nodes[-1])] = row + 1
 
     def _tag(self, match: _Match) -> Tag | None:
@@ -224,6 +224,12 @@ class _Reader:
     def _text(self, node: Node) -> str:
         start = node.start_byte
         return self._source[start : min(node.end_byte, start + _MAX_NAME)].decode(errors="ignore")
+
+
+def _more(source: bytes, deadline: float, offset: int, _point: object) -> bytes:
+    if time.thread_time() >= deadline:
+        return b""
+    return source[offset : offset + _READ_BYTES]
 
 
 def _last_line(node: Node) -> int:
