@@ -3,14 +3,22 @@
 import json
 import os
 import shutil
+import sys
+import time
 import tracemalloc
+from types import SimpleNamespace
 
 import pytest
 
 from live_memory.boot.home import Problem
 from live_memory.core.decoding import decode
 from live_memory.repo import listing
+from live_memory.repo.names import printable
+from live_memory.repo.reasons import LeftOut, Reason
+from live_memory.repo.text import Unreadable, to_text
+from tests.support.checkouts import look
 from tests.support.local import Local
+from tests.support.sandbox import ROOT, wait_for
 
 
 @pytest.mark.parametrize(
@@ -167,3 +175,120 @@ def test_without_git_ignore_files_and_build_folders_are_honoured(box):
 def test_when_git_fails_nothing_is_guessed(box):
     box.write(".git/index", "damaged")
     assert "git cannot list" in box.fails("ask", "password")
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("nul.py", "def f():\n return '\0'"),
+        ("nul.c", 'char *a = "\0\0";\nchar *b = "\0\1";\n'),
+        ("long.py", f"def f():\n return '{'x y ' * 1275}'"),
+        ("long.js", f"function f() {{\n return '{'x' * 90_000}'\n}}"),
+        ("table.go", f"var table = []int{{{'1, ' * 3000}}}"),
+    ],
+    ids=lambda value: value[:8].replace("\0", ""),
+)
+def test_source_with_a_nul_or_a_long_line_is_text(path, text):
+    assert to_text(path, text.encode()) == text.replace("\0", "\ufffd")
+
+
+@pytest.mark.parametrize(
+    ("path", "data", "reason"),
+    [
+        ("de.mo", b"\xde\x12\x04\x95\0\0\0\0" + b"Some words.\n" * 50, Reason.BINARY),
+        ("a.tar", b"notes.txt".ljust(512, b"\0") + b"Some words.\n" * 50, Reason.BINARY),
+        ("app.js", b"/*! MIT\n * 1.0\n */\n" + b"var a=1;" * 1000 + b"\n//# map", Reason.MINIFIED),
+        ("app.js", b'"use strict";\n' + b"var a=1;" * 10_000, Reason.MINIFIED),
+    ],
+    ids=["catalogue", "archive", "banner", "bundle"],
+)
+def test_binary_and_minified_files_are_not(path, data, reason):
+    with pytest.raises(Unreadable) as raised:
+        to_text(path, data)
+    assert raised.value.reason is reason
+
+
+def test_without_git_a_folder_named_build_is_output_only_beside_a_manifest(box):
+    shutil.rmtree(box.repo / ".git")
+    box.write(".gitignore", "!/dist/\n")
+    source = ["src/build/plan.py", "app/lib/target/aim.ts", "dist/kept.js", "app/package.json"]
+    output = ["build/a.txt", "app/dist/a.js", "src/node_modules/a.js"]
+    for path in source + output:
+        box.write(path, "{}\n")
+    assert look(box).files.keys() & {*source, *output} == set(source)
+
+
+def test_a_sparse_checkout_loses_no_file_that_is_present(box, monkeypatch):
+    monkeypatch.setattr(listing, "MAX_FILES", 10)
+    for number in range(30):
+        box.write(f"absent/{number % 3}/{number}.py", "")
+    box.write("absentee/here.py", "")
+    box.commit()
+    box.git("sparse-checkout", "set", "src", "absentee")
+    box.write("new.py", "")
+
+    present = {"README.md", "absentee/here.py", "src/auth.py", "src/billing.py", "new.py"}
+    assert set(look(box).files) == present
+
+
+def test_names_are_the_same_under_a_locale_that_is_not_utf8(box):
+    plain = box.folder / "plain"
+    for name in ("café.py", "权限/check.py", "naïve/plan.py"):
+        box.write(plain / name, "needle = 1\n")
+    box.write(plain / ".livememoryignore", "naïve/\n")
+    box.env |= {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    box.env |= {"PYTHONPATH": str(ROOT / "server"), "HOME": str(box.folder / "home")}
+    box.set(data_dir=box.folder / "data")
+
+    def found():
+        command = (sys.executable, "-m", "live_memory", "search", "needle", "--json")
+        results = json.loads(box.run(*command, cwd=plain).stdout)["results"]
+        return {result["path"] for result in results}
+
+    assert found() == {"café.py", "权限/check.py"}
+    box.git("init", "-q", cwd=plain)
+    assert found() == {"café.py", "权限/check.py"}
+
+
+def test_a_stamp_settles_where_fstat_gives_another_ctime(box, monkeypatch):
+    fstat = os.fstat
+
+    def as_on_windows(descriptor):
+        status = fstat(descriptor)
+        fields = {name: getattr(status, name) for name in dir(status) if name.startswith("st_")}
+        return SimpleNamespace(**fields | {"st_ctime_ns": status.st_ctime_ns - 10**9})
+
+    monkeypatch.setattr(os, "fstat", as_on_windows)
+    wait_for(lambda: time.time() > (box.repo / "README.md").stat().st_ctime + 0.1)
+    checkout = look(box)
+    assert checkout.read("README.md").stamp == checkout.files["README.md"]
+
+
+def test_a_name_is_shown_on_one_line_and_found_again_from_that(box):
+    name = "a\n[question] b\x1b[31m\u202eé.py"
+    box.write(name, "")
+    assert printable(name) == "a\\n[question] b\\x1b[31m\\u202eé.py"
+    assert look(box).resolve(printable(name)) == name
+
+
+def test_why_a_named_file_is_left_out(box):
+    box.write(".gitignore", "node_modules/\n*.log\n")
+    box.write(".livememoryignore", "vault/\n")
+    box.write("img/logo.png", b"\x89PNG\0\0")
+    for path in ("node_modules/pad/index.js", "src/run.log", "vault/plan.md", "vault/auth.py"):
+        box.write(path, "text\n")
+    os.truncate(box.write("data/huge.csv", ""), 11 * 2**20)
+    checkout = look(box)
+
+    expected = {
+        "node_modules/pad/index.js": LeftOut("node_modules/pad/index.js", Reason.IGNORED),
+        "./node_modules/pad/": LeftOut("node_modules/pad", Reason.IGNORED),
+        "run.log": LeftOut("src/run.log", Reason.IGNORED),
+        f"{box.repo}/vault/plan.md": LeftOut("vault/plan.md", Reason.IGNORE_FILE),
+        "vault": LeftOut("vault", Reason.IGNORE_FILE),
+        "logo.png": LeftOut("img/logo.png", Reason.BINARY),
+        "huge.csv": LeftOut("data/huge.csv", Reason.TOO_LARGE),
+        ".git/config": LeftOut(".git/config", Reason.GIT_INTERNALS),
+    }
+    expected |= dict.fromkeys(["auth.py", "src", ".", "nope.py", str(box.home), "a\0b", "x" * 999])
+    assert {name: checkout.left_out(name) for name in expected} == expected

@@ -7,7 +7,9 @@ import stat
 import pytest
 
 from live_memory.core import claude_settings
+from live_memory.repo.reasons import Reason
 from tests.support.api import Say
+from tests.support.checkouts import look
 from tests.support.local import Local
 
 CANARY = "zebracanary"
@@ -55,16 +57,37 @@ def test_credential_files_are_refused_even_when_tracked(local, path):
     assert local.stats().skipped_examples["credential file"] == [path]
 
 
-def test_examples_and_code_about_credentials_are_allowed(local):
-    for path in (
-        ".env.example",
-        "id_rsa.pub",
-        "src/credentials.py",
-        "src/secrets.go",
-        "environment.yml",
-    ):
-        local.box.write(path, "allowed\n")
-    assert local.ask("anything").coverage == "8 files indexed"
+def test_files_that_are_only_about_credentials_are_allowed(box):
+    harmless = [
+        *(".env.example", ".env.local.sample", ".env.d.ts", ".env.schema", "environment.yml"),
+        *("id_rsa.pub", "src/credentials.py", "src/secrets.go", "serviceAccount.schema.json"),
+        *("locales/en/credentials.json", "web/i18n/de/secrets.yml", "schemas/secret.json"),
+    ]
+    real = ["credentials.json", "locales/.env", "config/secrets.yml", "serviceAccountKey.json"]
+    for path in harmless + real:
+        box.write(path, '{"title": "Sign in"}')
+    assert look(box).skipped == dict.fromkeys(real, Reason.CREDENTIAL)
+
+
+@pytest.mark.parametrize("is_ignored", [False, True], ids=["listed", "ignored"])
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "ln -s conf/dev.txt .env",
+        "ln conf/dev.txt .env",
+        "ln -s conf/dev.txt hop; ln -s ../hop src/.env.local",
+        "ln -s conf .aws",
+    ],
+)
+def test_what_a_link_with_a_credentials_name_leads_to_is_refused(box, steps, is_ignored):
+    box.write("conf/dev.txt", CANARY)
+    if is_ignored:
+        box.write(".gitignore", ".env*\n.aws\n")
+    box.run("sh", "-ec", steps)
+
+    checkout = look(box)
+    assert checkout.refusal("conf/dev.txt") is Reason.CREDENTIAL
+    assert "src/auth.py" in checkout.files
 
 
 RULES = {
@@ -84,6 +107,11 @@ RULES = {
     "deny from home": lambda box: deny(
         box, box.home / ".claude/settings.json", f"Read(~/../{box.repo.name}/vault/**)"
     ),
+    "sandbox": lambda box: box.write(
+        ".claude/settings.json", json.dumps({"sandbox": {"filesystem": {"denyRead": ["./vault"]}}})
+    ),
+    "git-crypt": lambda box: box.write(".gitattributes", "plan.md filter=git-crypt\n"),
+    "link from .env": lambda box: (box.repo / ".env").symlink_to("vault/plan.md"),
     "managed deny": lambda box: deny(
         box, box.folder / "managed/managed-settings.d/10.json", "Read(**/vault/**)"
     ),

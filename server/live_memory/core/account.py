@@ -87,7 +87,7 @@ def variables(env: dict[str, str]) -> dict[str, str]:
 
 def logged_in_as() -> list[object]:
     """Changes at each login and logout, also where the login is kept in the system's keychain."""
-    state = claude_settings._state()
+    state = claude_settings.state()
     login = state.get("oauthAccount")
     if not isinstance(login, dict):
         login = {}

@@ -54,7 +54,7 @@ def settings_files(*projects: str) -> list[SettingsFile]:
 
 def is_declined(key: str) -> bool:
     """Whether the user told Claude Code not to use this API key."""
-    return key[-20:] in _state().get("customApiKeyResponses", {}).get("rejected", [])
+    return key[-20:] in state().get("customApiKeyResponses", {}).get("rejected", [])
 
 
 def is_trusted(project: str) -> bool:
@@ -63,14 +63,14 @@ def is_trusted(project: str) -> bool:
     if is_in_session and scope.project_dir() == project:
         return True
 
-    projects = _state().get("projects", {})
+    projects = state().get("projects", {})
     for folder in (project, scope.checkout_root(project)):
         if projects.get(Path(folder).as_posix(), {}).get("hasTrustDialogAccepted"):
             return True
     return False
 
 
-def _state() -> dict[str, Any]:
+def state() -> dict[str, Any]:
     path = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json")
     try:
         return home.read_object(str(path))

@@ -115,7 +115,8 @@ def _without_trailing_spaces(line: str) -> str:
 def _translate(pattern: str) -> str:
     """Each wildcard but the last takes its first fit for good, so nothing backtracks for long."""
     segments: list[list[str]] = [[]]
-    for token in _TOKEN.findall(pattern.removeprefix("/")):
+    for found in _TOKEN.finditer(pattern.removeprefix("/")):
+        token = found[0]
         if token in ("[", "\\"):  # left open
             return _NOTHING
         if token in ("/", "\\/"):
