@@ -191,6 +191,24 @@ BY_GRAMMAR = [
         "locals {\n zone_name = 1\n}",
         "tax_zone 1, aws_s3_bucket.tax_files 2-4, zone_name 6",
     ),
+    Case(
+        "state.py",
+        "class Meter:\n    def __init__(self):\n        self.tick_count = 0\nLEFT = RIGHT_END = 1",
+        "Meter.tick_count 3, RIGHT_END 4",
+    ),
+    Case("conf.ts", "export const CONF = {\n apiUrl: 'x',\n} as const", "CONF.apiUrl 2"),
+    Case("sum.svelte", "<script>\n$: fullSum = 1\n</script>\n<p></p>", "fullSum 2"),
+    Case("short.cpp", "template <class T> struct Box {};\nvoid openBox() {}", "openBox 2"),
+    Case(
+        "nested.cs",
+        "#if A\nclass X {}\n#else\nclass Y {\n#if B\n#else\n void ShutPort() {}\n#endif\n}\n#endif",
+        "Y.ShutPort 7",
+    ),
+    Case(
+        "short.kt",
+        "interface Payable { fun payUp() }\nobject Bank { fun lendOut() = 1 }",
+        "Payable.payUp 1, Bank.lendOut 2",
+    ),
 ]
 
 BY_PATTERN = [
@@ -246,5 +264,8 @@ BY_PATTERN = [
     Case("build.gradle", "def readVersion() {\n  1\n}", "readVersion 1-3"),
     Case("step.jl", "function take_step!(x)\n  x\nend", "take_step! 1-3"),
     Case("look.scss", "@mixin card-shadow($n) {\n  top: 0;\n}", "card-shadow 1-3"),
+    Case("area.f90", "real function area_of(r)\n  x = r\nend function", "area_of 1-3"),
+    Case("lib.nix", "{\n  mkService = { name }:\n    name;\n}", "mkService 2-3"),
+    Case("Dockerfile", "FROM debian AS build_stage\nRUN make", "build_stage 1"),
     Case("new.unheard", "pub fn greet_all(names) {\n  names\n}", "greet_all 1-3"),
 ]

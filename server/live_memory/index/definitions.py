@@ -7,6 +7,7 @@ from enum import Enum, auto
 from live_memory.core.span import Span
 
 _MAX_DEPTH = 24  # deeper than real code nests, and far from Python's recursion limit
+_CONSTRUCTORS = ("__init__", "constructor", "__construct")
 
 Point = tuple[int, int]  # row and column, from 0, as tree-sitter counts
 
@@ -72,7 +73,7 @@ def nest(tags: Iterable[Tag]) -> list[Definition]:
             definition = _define(tag, "")
             outermost.append(definition)
         elif len(around) < _MAX_DEPTH and _counts(tag, around[-1]):
-            definition = _define(tag, _owner(tag, around))
+            definition = _define(tag, _owner(tag, around[-1].definition))
             around[-1].definition.members.append(definition)
         else:
             continue
@@ -96,20 +97,21 @@ def _counts(tag: Tag, parent: _Open) -> bool:
         return parent.tag.role is not Role.FUNCTION and not parent.definition.is_value
     if tag.role is Role.VALUE and parent.definition.is_code:
         return False
-    # `exports.load = function load() {}` defines one thing.
-    return tag.name != parent.definition.name or tag.end[0] != parent.tag.end[0] or _is_type(parent)
+    if parent.tag.role is Role.TYPE and tag.role is not Role.TYPE:
+        return True  # even a constructor, which has the name of its class
+
+    # `exports.load = function load() {}` and `typedef struct node {} node` define one thing.
+    return tag.name != parent.definition.name or tag.end[0] != parent.tag.end[0]
 
 
-def _is_type(parent: _Open) -> bool:
-    return parent.tag.role is Role.TYPE
-
-
-def _owner(tag: Tag, around: list[_Open]) -> str:
-    parent = around[-1].definition
+def _owner(tag: Tag, parent: Definition) -> str:
     if parent.role is Role.LABEL:
         return ""
-    if parent.role is Role.TYPE and tag.name.startswith(f"{parent.name}."):
-        return parent.symbol.rpartition(".")[0]  # the name repeats its class: `Cart.empty`
+
+    is_field = tag.role is Role.MEMBER and parent.name in _CONSTRUCTORS
+    repeats_class = parent.role is Role.TYPE and tag.name.startswith(f"{parent.name}.")
+    if is_field or repeats_class:
+        return parent.symbol.rpartition(".")[0]
     return parent.symbol
 
 

@@ -51,9 +51,12 @@ _TYPE = _words(
 )
 _VALUE = _words("const val var let final typealias event error")
 
-_KEYWORDS = (
+_BLOCKS = (
     Rule(Role.FUNCTION, rf"{_MODIFIERS}(?i:{_FUNCTION}) +(?:[(<][^()]*[)>] *)?{_NAME}{_THEN}"),
     Rule(Role.TYPE, rf"{_MODIFIERS}(?:(?i:{_TYPE}) +){{1,2}}{_NAME}{_THEN}"),
+)
+_KEYWORDS = (
+    *_BLOCKS,
     Rule(Role.TYPE, rf"{_MODIFIERS}const {_NAME} = (?:\w+ )?(?:struct|enum|union|error)\b"),
     Rule(Role.FUNCTION, rf"{_MODIFIERS}(?:{_VALUE} +)?{_NAME} *(?:=|<-) *(?:async +)?function\b"),
     Rule(Role.FUNCTION, rf"{_MODIFIERS}{_VALUE} +{_NAME} *= *(?:async +)?\([^()]*\) *=>"),
@@ -140,6 +143,14 @@ _PERL = (
 _R = Rule(Role.TYPE, r"(?P<name>[\w.]+) *(?:<-|=) *(?:R6::)?(?:R6Class|set(?:Ref)?Class)\(")
 _JULIA = Rule(Role.FUNCTION, r"(?P<name>\w+!?)\([^()]*\) *=(?!=)", outermost=True)
 _FISH = Rule(Role.FUNCTION, r"(?:function!?|proc) +(?:s:)?(?P<name>[\w:#-]+)")
+_POWERSHELL = (
+    Rule(Role.FUNCTION, r"(?i:function|filter) +(?:\w+:)?(?P<name>[\w-]+)"),
+    Rule(Role.FUNCTION, r"(?:static +|hidden +)*\[\S+\] *(?P<name>\w+)\(", in_type=True),
+)
+_FORTRAN = Rule(Role.FUNCTION, r"(?i:(?!end)[\w()*=, ]*\b(?:function|subroutine)) +(?P<name>\w+)")
+_NIX = Rule(Role.FUNCTION, r"(?P<name>[\w-]+) *= *(?:\w+|\{[^{}]*\}):(?: |$)")
+_BATCH = Rule(Role.FUNCTION, r":(?P<name>\w+)")
+_STAGE = Rule(Role.VALUE, r"(?i:from .* as) +(?P<name>[\w-]+)")
 _STYLES = (
     Rule(Role.FUNCTION, r"@(?:mixin|function|keyframes) +(?P<name>[\w-]+)"),
     Rule(Role.VALUE, r"\$(?P<name>[\w-]+) *:", outermost=True),
@@ -150,7 +161,7 @@ _NUMBERED_FIELD = Rule(Role.VALUE, r"(?!option )(?:[^=]* )?(?P<name>\w+) *= *\d"
 
 _ROWS = {
     ".c .h .cc .cpp .cxx .hh .hpp .ino .cu .cs .java .dart .d .vala .cls .trigger .pde .glsl .hlsl"
-    " .vert .frag .metal": Family(_C_LIKE),
+    " .thrift .vert .frag .metal": Family(_C_LIKE),
     ".groovy .gradle": Family((*_KEYWORDS, *_C_LIKE)),
     ".m .mm": Family((*_OBJECTIVE_C, *_C_LIKE)),
     ".js .jsx .mjs .cjs .ts .tsx .mts .cts .vue .svelte .astro .qml": Family((*_KEYWORDS, _METHOD)),
@@ -166,10 +177,15 @@ _ROWS = {
     ".tf .tofu .hcl": Family((_HCL,)),
     ".pl .pm .t": Family((*_PERL, *_KEYWORDS)),
     ".r .rmd": Family((_R, *_KEYWORDS)),
+    ".ps1 .psm1": Family((*_POWERSHELL, *_KEYWORDS)),
+    ".f .f90 .f95": Family((_FORTRAN, *_KEYWORDS)),
+    ".nix": Family((_NIX,)),
+    ".bat .cmd": Family((_BATCH,)),
+    ".dockerfile": Family((_STAGE,)),
     ".jl": Family((*_KEYWORDS, _JULIA)),
     ".css .scss .sass .less": Family(_STYLES),
-    ".prisma .graphql .graphqls .gql": Family((*_KEYWORDS[:2], _FIELD)),
-    ".proto": Family((*_KEYWORDS[:2], _NUMBERED_FIELD)),
+    ".prisma .graphql .graphqls .gql": Family((*_BLOCKS, _FIELD)),
+    ".proto": Family((*_BLOCKS, _NUMBERED_FIELD)),
 }
 _ANY_OTHER = Family(_KEYWORDS)
 

@@ -25,7 +25,7 @@ def _typescript(entry: str, rewrite: Callable[[str], str] = str) -> Grammar:
 
 _COMPONENT = _typescript("language_typescript", prepare.script_blocks)
 _ROWS = {
-    ".py .pyi .pyw .ipynb .bzl .star": Grammar("python", ("python",), depth=8),
+    ".py .pyi .pyw .ipynb .bzl .star": Grammar("python", ("python",), depth=10),
     ".js .jsx .mjs .cjs .es6 .gs": Grammar("javascript", ("ecmascript", "javascript")),
     ".ts .mts .cts": _typescript("language_typescript"),
     ".tsx": _typescript("language_tsx"),
@@ -41,7 +41,7 @@ _ROWS = {
     ".cs .csx": Grammar("c_sharp", ("c_sharp",), prepare=prepare.c_sharp),
     ".rb .rake .gemspec .ru .thor": Grammar("ruby", ("ruby",)),
     ".php .phtml": Grammar("php", ("php",), "language_php"),
-    ".kt .kts": Grammar("kotlin", ("kotlin",)),
+    ".kt .kts": Grammar("kotlin", ("kotlin",), prepare=prepare.kotlin),
     ".swift": Grammar("swift", ("swift",)),
     ".dart": Grammar("dart", ("dart",)),
     ".scala .sc .sbt": Grammar("scala", ("scala",)),
@@ -59,6 +59,7 @@ _NAMES = {
     ".sh": ".bashrc .bash_profile .bash_aliases .zshrc .profile pkgbuild",
     ".groovy": "jenkinsfile",
     ".mk": "makefile gnumakefile justfile .justfile",
+    ".dockerfile": "dockerfile containerfile",
     ".cmake": "cmakelists.txt",
 }
 _PROGRAMS = {

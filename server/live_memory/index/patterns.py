@@ -14,7 +14,7 @@ from live_memory.index.kinds import may_be_code
 _MAX_HEADER = 200  # characters that are matched, which bounds the work of every pattern
 _MAX_INDENT = 80
 
-_ABOVE = re.compile(r"//|/\*|\*|#(?!!|define|include|if|endif)|--|;|%|@(?!end)|\[\w.*\]$|\(\*")
+_ABOVE = re.compile(r"//|/\*|\*|#(?!!|define|include|if|endif)|--|;|%|@(?!end|@)|\[\w.*\]$|\(\*")
 _STILL_OPEN = re.compile(r"[{)|]|(?i:begin|where)\b|\}.*[({]$|\]\)|(?:public|private|protected):")
 _CLOSES = re.compile(r"[}\]]|@end|(?i:end(?:ef|function|macro|module|task)?)\b")
 _DOLLAR_QUOTE = re.compile(r"\$\w*\$")

@@ -18,7 +18,7 @@ def script_blocks(text: str) -> str:
     while start := _SCRIPT_START.search(text, position):
         end = _SCRIPT_END.search(text, start.end())
         assert end  # the end of the text matches
-        kept += [_blanked(text[position : start.end()]), text[start.end() : end.start()], ";"]
+        kept += [_blanked(text[position : start.end()]), text[start.end() : end.start()]]
         position = end.start()
     return "".join(kept)
 
@@ -53,17 +53,38 @@ def c(text: str) -> str:
 
 
 _CONDITIONAL = re.compile(r"^[ \t]*#[ \t]*(if|elif|else|endif)\b.*", re.MULTILINE)
+_COMMENT_OR_DIRECTIVE = re.compile(r"//.*|^[ \t]*#.*", re.MULTILINE)
 
 
 def c_sharp(text: str) -> str:
     """With all branches of each `#if` in a row, since the grammar skips all but the first."""
     first, *rest = _CONDITIONAL.split(text)
     kept = [first]
+    starts: list[int] = []  # where in `kept` each open `#if` begins
+    skipping = 0  # the depth of the `#if` whose other branches are left out
     for directive, branch in zip(rest[::2], rest[1::2], strict=True):
-        # Another form of the same header or opening brace would unbalance the code.
-        is_whole = branch.count("{") == branch.count("}") and branch.rstrip().endswith(("}", ";"))
-        if is_whole or directive in ("if", "endif"):
-            kept.append(branch)
-        else:
-            kept.append(_blanked(branch))
+        if directive == "if":
+            starts.append(len(kept))
+        elif directive == "endif":
+            del starts[-1:]
+            if len(starts) < skipping:
+                skipping = 0
+        elif starts and not skipping and not _is_whole("".join(kept[starts[-1] :])):
+            skipping = len(starts)  # another form of the same header would unbalance the code
+        kept.append(_blanked(branch) if skipping else branch)
     return "".join(kept)
+
+
+def _is_whole(branch: str) -> bool:
+    code = _COMMENT_OR_DIRECTIVE.sub("", branch).strip()
+    return code.count("{") == code.count("}") and code[-1:] in "};,]"
+
+
+_ONE_LINE_TYPE = re.compile(
+    r"^(?=[^{\n]*\b(?:class|interface|object)\b[^{\n]*\{)(.*[^\s{;]) *\}$", re.MULTILINE
+)
+
+
+def kotlin(text: str) -> str:
+    """The grammar needs a line break or a semicolon after the last member of a type."""
+    return _ONE_LINE_TYPE.sub(r"\1; }", text)

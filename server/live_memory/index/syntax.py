@@ -48,7 +48,7 @@ _WANTED = re.compile(rb"@(definition\.|doc\b|items\b|error\b)")
 _SHIPPED_DOC = re.compile(r"\(comment\)\* @doc\s+\.|^\s*\(#[\w-]+! @doc .*\)$", re.MULTILINE)
 
 _TYPE_ARGUMENTS = re.compile(r"(?<=\w)(?:<.*>|\[.*\])", re.DOTALL)
-_RECEIVERS = re.compile(r"^(?:module\.)?exports\.|^(?:this|self|window)\.|(?<=\.)prototype\.")
+_RECEIVERS = re.compile(r"^(?:module\.)?exports\.|^(?:this|self|window)\.|^r#|(?<=\.)prototype\.")
 _QUOTES = re.compile(r"[\"'`]")
 _NAME = re.compile(r"(?:[\w$#~-]+\.)*(?:[\w$#~][\w$:-]*[?!=]?|operator ?[^\w\s]+)")
 
@@ -160,6 +160,9 @@ class _Reader:
                 self.read(_between_brackets(captures["items"][0]), macros + 1)
 
     def tags(self) -> list[Tag]:
+        # A decorator or `template` on the line of a definition does not belong to the next one.
+        for match in self._matches.values():
+            self._docs.pop(match.name.start_point[0] + 1, None)
         return list(filter(None, map(self._tag, self._matches.values())))
 
     def _add(self, pattern: int, captures: dict[str, list[Node]]) -> None:

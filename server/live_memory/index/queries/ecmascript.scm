@@ -40,6 +40,12 @@
     (_ (variable_declarator name: (identifier) @name) @definition.variable))))
 
 (pair key: (_) @name value: [(object) (array) (call_expression)]) @definition.data
+(variable_declarator value: (object (pair key: (property_identifier) @name) @definition.field))
+
+; Svelte's `$: total = a + b`.
+(labeled_statement
+  body: (expression_statement (assignment_expression left: (identifier) @name)))
+  @definition.variable
 
 (method_definition name: (_) @name) @definition.method
 (variable_declarator

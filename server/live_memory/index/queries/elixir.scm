@@ -14,9 +14,8 @@
 (unary_operator
   operator: "@"
   operand: (call target: (identifier) @name)
-  (#not-any-of? @name
-    "doc" "moduledoc" "typedoc" "spec" "impl" "deprecated" "tag" "moduletag" "type" "typep"
-    "opaque" "callback" "behaviour" "derive" "compile" "dialyzer")) @definition.constant
+  (#not-match? @name "^((module|type)?doc|spec|impl|deprecated|(module)?tag|typep?|opaque)$")
+  (#not-match? @name "^(callback|behaviour|derive|compile|dialyzer)$")) @definition.constant
 (unary_operator
   operator: "@"
   operand: (call

@@ -15,3 +15,9 @@
 (field name: (identifier) @name value: (function_definition)) @definition.function
 
 (function_call arguments: (arguments . (string) @name (function_definition) .)) @definition.label
+
+; An import, not a definition.
+((assignment_statement
+  (variable_list . name: (_) @name)
+  (expression_list . value: (function_call name: (identifier) @_function))) @definition.none
+  (#eq? @_function "require"))

@@ -3,6 +3,7 @@
 (class name: (_) @name) @definition.class
 (module name: (_) @name) @definition.module
 (assignment left: [(constant) (scope_resolution) (global_variable)] @name) @definition.constant
+(assignment left: (left_assignment_list (constant) @name)) @definition.constant
 
 (call arguments: (argument_list . (string) @name) block: (_)) @definition.label
 (call
@@ -14,8 +15,9 @@
 ; Calls that define a method for each of their symbols.
 (call
   method: (identifier) @_method
-  arguments: (argument_list (simple_symbol) @name)
-  (#match? @_method "^((c|m|thread_m)?attr(_reader|_writer|_accessor)?|class_attribute|delegate)$"))
+  arguments: (argument_list [(simple_symbol) (string)] @name)
+  (#match? @_method
+    "^((c|m|thread_m)?attr(_reader|_writer|_accessor)?|class_attribute|delegate|def_delegators?)$"))
   @definition.property
 
 ; Calls that define what their first argument names.

@@ -4,8 +4,8 @@
 (impl_item type: (reference_type type: (_) @name)) @definition.extension
 (mod_item name: (_) @name !body) @definition.none
 
-(const_item name: (_) @name) @definition.constant
-(static_item name: (_) @name) @definition.constant
+(const_item name: (_) @name) @definition.member
+(static_item name: (_) @name) @definition.member
 (type_item name: (_) @name) @definition.constant
 (associated_type name: (_) @name) @definition.constant
 (function_signature_item name: (_) @name) @definition.constant

@@ -6,6 +6,8 @@
 (create_type (object_reference name: (_) @name)) @definition.type
 (create_sequence (object_reference name: (_) @name)) @definition.constant
 (create_index column: (_) @name) @definition.constant
+(create_schema (identifier) @name) @definition.constant
+(create_policy (object_reference name: (_) @name) . (keyword_on)) @definition.constant
 (column_definition name: (_) @name) @definition.field
 
 (create_function (keyword_function) . (object_reference name: (_) @name)) @definition.function

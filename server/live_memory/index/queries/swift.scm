@@ -13,3 +13,4 @@
 (enum_entry name: (simple_identifier) @name) @definition.constant
 (typealias_declaration name: (type_identifier) @name) @definition.constant
 (associatedtype_declaration name: (type_identifier) @name) @definition.constant
+(property_declaration (pattern (simple_identifier) @name) computed_value: (_)) @definition.method

@@ -19,4 +19,11 @@
 (interface_body (property_signature name: (_) @name) @definition.field)
 (type_alias_declaration value: (object_type (property_signature name: (_) @name) @definition.field))
 (internal_module body: (_ (_ (variable_declarator name: (identifier) @name) @definition.variable)))
-(required_parameter (accessibility_modifier) pattern: (identifier) @name) @definition.member
+(required_parameter [(accessibility_modifier) "readonly"] pattern: (identifier) @name)
+  @definition.member
+
+; The entries of `{ ... } as const`.
+(as_expression
+  (object
+    (pair key: (property_identifier) @name value: [(string) (number)]) @definition.field)
+  "const")
