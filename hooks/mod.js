@@ -60,11 +60,14 @@ async function open($, key) {
   }
 }
 
-function close($, key) {
-  $.clock.after(0, async () => {
-    const step = await exchange($, { action: 'close', key }).catch(() => undefined)
-    for (const line of step?.lines ?? []) $.ui.log(line)
-  })
+async function close($, key) {
+  try {
+    const { lines } = await exchange($, { action: 'close', key })
+    for (const line of lines) $.ui.log(line)
+  } catch {
+    // After Esc, only a timer can still reach the server.
+    $.clock.after(0, () => exchange($, { action: 'close', key }).catch(() => {}))
+  }
 }
 
 export function register(on) {
@@ -73,7 +76,7 @@ export function register(on) {
     try {
       return await next(e)
     } finally {
-      close($, e.tool_use_id)
+      await close($, e.tool_use_id)
     }
   })
 
@@ -87,7 +90,7 @@ export function register(on) {
       const { text } = await exchange($, { action: 'command', key, ...typed })
       return { text, isTextDisplayOnly: true }
     } finally {
-      close($, key)
+      await close($, key)
     }
   })
 }

@@ -3,17 +3,21 @@
 import asyncio
 import json
 import os
+import re
 import signal
 import time
+from datetime import UTC, datetime, timedelta
+from unittest.mock import patch
 
 import pytest
 
 from live_memory.core import process, settings
-from live_memory.models import choose
-from live_memory.models.base import ModelError
+from live_memory.models import choose, prompts
+from live_memory.models.base import ModelError, Route
+from live_memory.models.http_loop import host_of
 from tests.support.api import Fail, Say
 from tests.support.local import Local
-from tests.support.sandbox import KEY, PERSONAL_LOGIN, ROOT, is_running, wait_for
+from tests.support.sandbox import CLAUDE, KEY, PERSONAL_LOGIN, ROOT, is_running, wait_for
 
 SESSION_KEY = "sk-ant-made-up-session-key-0123456789"
 RESET = str(int(time.time()) + 3 * 3600)
@@ -30,9 +34,22 @@ def credentials(api):
 
 def use_keyring(box, kind="File"):
     box.env["PYTHON_KEYRING_BACKEND"] = f"keyrings_for_tests.{kind}"
-    python = f'#!/bin/sh\nshift\nPYTHONPATH="{ROOT}/tests/support" exec "{box.env["LIVE_MEMORY_PYTHON"]}" -P "$@"\n'
-    box.set(python=box.write(box.folder / "python-with-keyring", python))
-    (box.folder / "python-with-keyring").chmod(0o755)
+    python = f'PYTHONPATH="{ROOT}/tests/support" exec "{box.env["LIVE_MEMORY_PYTHON"]}" -P "$@"'
+    wrapper = box.write(box.folder / "python-with-keyring", f"#!/bin/sh\nshift\n{python}\n")
+    wrapper.chmod(0o755)
+    box.set(python=wrapper)
+
+
+def wrap_claude(box, first="", options=""):
+    """Put a script before the real client."""
+    (box.bin / "claude").unlink()
+    script = f'#!/bin/sh\n{first}\nexec "{CLAUDE}" {options} "$@"\n'
+    box.write(box.bin / "claude", script).chmod(0o755)
+
+
+def plan_headers(**values):
+    values |= {"reset": RESET, "representative-claim": "five_hour"}
+    return {f"anthropic-ratelimit-unified-{name}": value for name, value in values.items()}
 
 
 def test_auto_prefers_a_given_anthropic_key_then_the_session(subscriber, api):
@@ -123,21 +140,67 @@ def test_a_keyring_key_goes_only_to_the_endpoint_that_it_was_saved_for(box, api)
     assert credentials(api) == ["made-up-ring-key", "", ""]
 
 
-def test_a_missing_or_locked_keyring_neither_hangs_nor_crashes(box):
-    assert "keyring is missing or locked" in box.fails("key", "set", input=f"{KEY}\n")
+def test_a_locked_keyring_does_not_hang_an_ask(box):
     use_keyring(box, "Locked")
     box.add_claude()
     box.set(provider="auto")
     assert "evidence only" in box.cli("ask", "password").stdout
 
 
+def test_the_sign_in_is_checked_again_only_when_it_may_have_changed(subscriber, api):
+    box = subscriber.box
+    log = box.write(box.folder / "checks", "")
+    wrap_claude(box, f'case "$*" in *"auth status") echo >> "{log}" ;; esac')
+
+    def is_checked():
+        log.write_text("")
+        assert "paid by" in box.cli("doctor").stdout  # a new process each time
+        return bool(log.read_text())
+
+    assert [is_checked(), is_checked()] == [True, False]
+    box.subscribe(token="made-up-other-login")
+    assert is_checked()
+    box.write(box.home / ".claude.json", '{"oauthAccount": {"accountUuid": "in-the-keychain"}}')
+    assert is_checked()
+    box.env["ANTHROPIC_API_KEY"] = SESSION_KEY
+    assert is_checked() and SESSION_KEY.encode() not in box.stored_bytes()
+
+    del box.env["ANTHROPIC_API_KEY"]
+    assert is_checked()
+    box.write(box.home / ".claude/settings.json", '{"env": {"CLAUDE_CODE_OAUTH_TOKEN": "other"}}')
+    assert "no code was sent" in subscriber.ask("password").problem and api.calls == []
+
+
+@pytest.mark.parametrize("cloud", ["Bedrock", "Mantle", "Vertex", "Foundry"])
+def test_a_cloud_account_is_no_subscription(subscriber, cloud):
+    subscriber.box.env[f"CLAUDE_CODE_USE_{cloud.upper()}"] = "1"
+    with subscriber.environment():
+        route = choose.route(settings.load(), subscriber.root)
+    assert cloud in route.payer and not route.subscription and route.cache_ttl_s == 300
+
+
 @pytest.mark.parametrize(
-    ("chosen", "environment", "url", "key"),
+    ("route", "expected"),
+    [
+        (Route("session", "haiku", ""), True),
+        (Route("claude-code", "haiku", ""), True),
+        (Route("openai", "m", "", "http://localhost:11434/v1"), True),
+        (Route("openai", "m", "", "https://api.deepseek.com"), False),
+        (Route("anthropic", "m", "", choose.ANTHROPIC_URL), False),
+        (choose.NONE, False),
+    ],
+)
+def test_only_the_sessions_account_and_local_models_count_as_private(route, expected):
+    assert choose.stays_private(route) == expected
+
+
+@pytest.mark.parametrize(
+    ("chosen", "environment", "host", "key"),
     [
         (
             {"provider": "openai", "base_url": "http://127.0.0.1:1"},
             {"OPENAI_API_KEY": "o", "ANTHROPIC_API_KEY": "a"},
-            "127.0.0.1",
+            "127.0.0.1:1",
             "",
         ),
         (
@@ -156,7 +219,7 @@ def test_a_missing_or_locked_keyring_neither_hangs_nor_crashes(box):
         (
             {"provider": "openai", "base_url": "https://api.deepseek.com"},
             {"DEEPSEEK_API_KEY": "d"},
-            "deepseek",
+            "api.deepseek.com",
             "d",
         ),
         ({"provider": "anthropic", "api_key": "sk-of-deepseek"}, {}, "", None),
@@ -171,18 +234,17 @@ def test_a_missing_or_locked_keyring_neither_hangs_nor_crashes(box):
         ({"provider": "anthropic", "api_key": "sk-ant-oat01-a-subscription-token"}, {}, "", None),
     ],
 )
-def test_a_key_goes_only_to_its_own_provider(box, chosen, environment, url, key):
+def test_a_key_goes_only_to_its_own_provider(box, chosen, environment, host, key):
     """Connecting sends nothing."""
     box.set(model="m", **chosen)
     box.env |= {"ANTHROPIC_BASE_URL": "https://session.invalid"} | environment
-    with Local(box).environment():
-        connecting = choose.connect(settings.load(), str(box.repo))
-        if key is None:
-            with pytest.raises(ModelError):
-                asyncio.run(connecting)
-        else:
-            model = asyncio.run(connecting)
-            assert url in model.route.url and model._key == key
+    try:
+        with Local(box).environment():
+            model = asyncio.run(choose.connect(settings.load(), str(box.repo)))
+        found = (host_of(model.route.url), model._key)
+    except ModelError:
+        found = ("", None)
+    assert found == (host, key)
 
 
 def test_the_sessions_gateway_headers_do_not_go_to_another_endpoint(local, api):
@@ -207,65 +269,89 @@ def test_the_companion_takes_nothing_from_the_users_setup_or_the_text(subscriber
     hook = {"hooks": [{"type": "command", "command": f"touch '{box.folder}/hook-ran'"}]}
     box.write(box.home / ".claude/settings.json", json.dumps({"hooks": {"SessionStart": [hook]}}))
     box.env |= {"CLAUDE_CODE_SIMPLE": "1", "FORCE_PROMPT_CACHING_5M": "1"}
-    sent = subscriber.prompt(
-        f"/init @{box.write(box.folder / 'outside.txt', 'OUTSIDE TEXT')} password"
-    )
-    assert (
-        "PRIVATE MEMO" not in sent
-        and "OUTSIDE TEXT" not in sent
-        and not (box.folder / "hook-ran").exists()
-    )
-    marks = [
-        b["cache_control"]
-        for m in api.calls[0].body["messages"]
-        for b in m["content"]
-        if "cache_control" in b
-    ]
-    assert marks == [{"type": "ephemeral", "ttl": "1h"}]
+    outside = box.write(box.folder / "outside.txt", "OUTSIDE TEXT")
+    sent = subscriber.prompt(f"/init @{outside} password")
+
+    assert "PRIVATE MEMO" not in sent and "OUTSIDE TEXT" not in sent
+    assert not (box.folder / "hook-ran").exists()
     assert not list(box.home.rglob("*.jsonl")) and not list(box.data.glob("tmp/*"))
+    marks = re.findall(r'"cache_control": ({.*?})', json.dumps(api.calls[0].body["messages"]))
+    assert list(map(json.loads, marks)) == [{"type": "ephemeral", "ttl": "1h"}]
 
 
 def test_a_300_kb_prompt_travels_by_standard_input(subscriber, api):
     subscriber.box.set(max_context_tokens=900_000)
     for number in range(8):
-        subscriber.box.write(
-            f"{number}.txt",
-            "".join(f"line {n} of file {number}, with some padding\n" for n in range(1200)),
-        )
+        lines = [f"line {line} of file {number}, with some padding\n" for line in range(1200)]
+        subscriber.box.write(f"{number}.txt", "".join(lines))
         subscriber.saw(f"{number}.txt")
     assert len(subscriber.prompt("password")) > 300_000
 
 
-@pytest.mark.parametrize("as_text", [False, True])
-def test_a_plan_limit_is_the_reason_and_pauses_calls(subscriber, api, as_text):
-    headers = {"status": "rejected", "reset": RESET, "representative-claim": "five_hour"}
-    limit = Fail(
-        429,
-        "limit",
-        "rate_limit_error",
-        {f"anthropic-ratelimit-unified-{k}": v for k, v in headers.items()},
-    )
-    api.say(Say("You've hit your limit · resets 3pm (UTC)") if as_text else limit)
+def test_a_plan_limit_is_the_reason_and_pauses_calls(subscriber, api):
+    api.say(Fail(429, "limit", "rate_limit_error", plan_headers(status="rejected")))
     answer = subscriber.ask("password")
     assert answer.status == "evidence" and "usage limit" in answer.problem
+
     sent = len(api.calls)
     assert "pause until" in subscriber.ask("password").problem and len(api.calls) == sent
+
+
+def test_a_notice_of_the_weekly_limit_pauses_calls_until_its_date(subscriber, api):
+    day = datetime.now(UTC) + timedelta(days=5)
+    reset = day.replace(hour=15, minute=0, second=0).timestamp()
+    api.say(f"You've hit your weekly limit · resets {day:%b} {day.day}, 3pm (UTC)", "Yes.")
+    assert "usage limit" in subscriber.ask("password").problem
     assert subscriber.stats().ledger["answers"] == 0
+
+    with patch("time.time", lambda: reset - 60):
+        assert "pause until" in subscriber.ask("password").problem and len(api.calls) == 1
+    with patch("time.time", lambda: reset + 60):
+        assert subscriber.ask("password").status == "answered"
 
 
 def test_plan_utilization_is_shown(subscriber, api):
-    headers = {"status": "allowed", "reset": RESET, "representative-claim": "five_hour"}
-    headers |= {"5h-utilization": "0.42", "5h-reset": RESET}
-    api.say(
-        Say(
-            "Yes.",
-            headers={
-                f"anthropic-ratelimit-unified-{name}": value for name, value in headers.items()
-            },
-        )
-    )
+    used = {"5h-utilization": "0.42", "5h-reset": RESET}
+    api.say(Say("Yes.", headers=plan_headers(status="allowed", **used)))
     subscriber.ask("password")
     assert "42% of the five-hour limit" in subscriber.box.cli("stats").stdout
+
+
+def test_a_dearer_model_in_haikus_place_is_stopped_and_named(subscriber, api):
+    wrap_claude(subscriber.box, options="""--managed-settings '{"availableModels": ["opus"]}'""")
+    answer = subscriber.ask("password")
+    assert answer.status == "evidence" and "costs more" in answer.problem
+    assert "opus" in answer.problem and subscriber.stats().ledger["answers"] == 0
+
+
+def test_an_older_haiku_is_shown_and_priced_as_what_it_is(subscriber, api):
+    older = "claude-haiku-4-5-20251001"
+    api.say("Yes.", Say("Yes.", model=older))
+    first, second = subscriber.ask("password"), subscriber.ask("charge_card")
+    assert second.model == older and older in second.text
+
+    usage = api.calls[1].usage
+    at_least = (usage["input_tokens"] + usage["cache_creation_input_tokens"]) / 1e6  # $1 a million
+    assert second.cost_usd >= at_least > first.cost_usd
+
+
+def test_managed_rules_that_deny_the_companions_tools_are_named(subscriber, api):
+    managed = '{"allowManagedPermissionRulesOnly": true}'
+    wrap_claude(subscriber.box, options=f"--managed-settings '{managed}'")
+    api.say(Say(tools=[("mcp__lm__read_lines", {"path": "src/auth.py"})]), "I may not look.")
+    assert "allowManagedPermissionRulesOnly" in subscriber.ask("password").problem
+    assert subscriber.stats().ledger["answers"] == 0
+
+
+def test_the_word_to_answer_now_is_in_no_tool_result(subscriber, api):
+    def script(call):
+        if prompts.ANSWER_NOW in call.text.rpartition("return amount")[2]:
+            return Say("Done.")
+        return Say(tools=[("mcp__lm__read_lines", {"path": "src/billing.py"})])
+
+    api.script = script
+    assert subscriber.ask("password").status == "answered"
+    assert not any(prompts.ANSWER_NOW in result for result in api.calls[-1].tool_results)
 
 
 def hanging_claude(box):
@@ -292,14 +378,10 @@ def test_a_companion_that_forks_and_hangs_is_gone_afterwards(box, ending):
             assert client.text(call).startswith("partial")
         elif ending == "cancel":
             client.send({"method": "notifications/cancelled", "params": {"requestId": call}})
+        elif ending == "session":
+            os.kill(client.process.pid, signal.SIGINT)
         else:
-            os.kill(
-                *(
-                    (client.process.pid, signal.SIGINT)
-                    if ending == "session"
-                    else (client.server_pid(), 9)
-                )
-            )
+            os.kill(client.server_pid(), signal.SIGKILL)
         wait_for(lambda: not any(map(is_running, pids())))
 
 

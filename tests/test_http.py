@@ -4,6 +4,8 @@ import asyncio
 import contextlib
 import re
 import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import httpx
 import httpx2
@@ -11,8 +13,12 @@ import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
+from live_memory import __version__
+from live_memory.boot.home import Problem
+from live_memory.boot.launcher import remote
 from tests.support.agent import agent_calls, session
 from tests.support.api import Say
+from tests.support.local import Local
 from tests.support.sandbox import TOOL, wait_for
 
 
@@ -28,6 +34,11 @@ def singleton(box, *options):
             yield url
         finally:
             server.terminate()
+
+
+def check(box):
+    with Local(box).environment():
+        return remote.check()
 
 
 def test_every_route_checks_host_and_origin_and_mcp_needs_the_token(box):
@@ -75,6 +86,7 @@ def test_the_launcher_relays_progress_cancellation_and_its_own_limits(box, api):
     api.say("Relayed.", Say("Wait", then="hang"))
     with singleton(box.use("openai")) as url:
         box.use("none").set(server_url=url)
+        assert check(box) == f"{url}, version {__version__}"
         with box.mcp() as client:
             assert client.ask("password").startswith("Relayed.") and client.notifications
             assert "outside this session's project" in client.ask(
@@ -87,8 +99,26 @@ def test_the_launcher_relays_progress_cancellation_and_its_own_limits(box, api):
         box.set(http_token="wrong")
         with box.mcp() as client:
             assert "401" in client.ask("password", error=True)
+        with pytest.raises(Problem, match="the same LIVE_MEMORY_HTTP_TOKEN"):
+            check(box)
     with box.mcp() as client:
         assert "Cannot reach" in client.ask("password", error=True)
+    with pytest.raises(Problem, match="Cannot reach"):
+        check(box)
+
+
+def test_another_program_at_the_servers_address_is_named_as_such(box):
+    class Agreeable(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["content-length"]))
+            self.send_response(200)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Agreeable) as other:
+        threading.Thread(target=other.handle_request, daemon=True).start()
+        box.set(server_url=f"http://127.0.0.1:{other.server_port}")
+        with pytest.raises(Problem, match="is not live-memory"):
+            check(box)
 
 
 @pytest.mark.parametrize("url", ["http://models.invalid:7711", "nonsense"])

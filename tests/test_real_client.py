@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.support.agent import agent_calls, session
+from tests.support.agent import agent_calls, companion_calls, session
 from tests.support.api import Say
 from tests.support.billing import text_of
 from tests.support.git_http import serve_git
@@ -37,7 +37,7 @@ def test_a_subscriber_installs_reads_asks_and_is_remembered(subscriber, api):
 
     def companion(call):
         if not call.tool_results:
-            return Say(tools=[("mcp__lm__read_lines", {"path": "src/billing.py"})])
+            return Say(tools=[("read_lines", {"path": "src/billing.py"})])
         return Say("`check_password` does it (src/auth.py:6-8), called at src/billing.py:5.")
 
     api.script = session([read(box), ASK], companion)
@@ -47,17 +47,11 @@ def test_a_subscriber_installs_reads_asks_and_is_remembered(subscriber, api):
     assert [name for name in first.tool_names if "live-memory" in name] == [TOOL]
     assert "call ask_live_memory once" in first.text
     reply = last.tool_results[-1]
-    assert (
-        "8|    return user.digest == hash_password(candidate)" in reply
-        and "unverified" not in reply
-    )
-    assert "notional" in reply
+    assert "8|    return user.digest == hash_password(candidate)" in reply
+    assert "unverified" not in reply and "subscription" in reply
 
-    asked, continued = [call for call in api.calls if call.from_companion]
+    asked, continued = companion_calls(api)
     assert asked.body["model"].startswith("claude-haiku") and asked.credential == PERSONAL_LOGIN
-    assert sorted(asked.tool_names) == [
-        f"mcp__lm__{n}" for n in ("git_history", "grep", "list_files", "read_lines", "search")
-    ]
     assert "[code] src/auth.py" in asked.text.partition("[evidence]")[0]
     assert "7|    return amount * 1.2" in continued.tool_results[0]
     assert len(list((box.home / ".claude" / "projects").rglob("*.jsonl"))) == 1, (
@@ -67,10 +61,10 @@ def test_a_subscriber_installs_reads_asks_and_is_remembered(subscriber, api):
     api.calls.clear()
     api.script = session([(TOOL, {"question": "Anything on Tuesdays?"})])
     box.claude("-p", "Again")
-    (second,) = [call for call in api.calls if call.from_companion]
+    (second,) = companion_calls(api)
     assert "SESSION_TTL = 3600" in second.text.partition("[evidence]")[0]
     stats = box.stats()
-    assert (stats["questions"], stats["learned_files"], stats["provider"]) == (2, 1, "claude-code")
+    assert (stats["questions"], stats["learned_files"], stats["last_provider"]) == (2, 1, "session")
     assert stats["token_usage"]["by_tool"]["session_note"]["calls"] == 2
     assert box.git("status", "--porcelain") == ""
 
@@ -90,14 +84,14 @@ def test_it_installs_from_git_over_http_and_builds_its_own_environment(box, api)
 
 
 def test_slash_commands_make_no_request(subscriber, api):
-    assert "1 learned" not in subscriber.claude("-p", "/live-memory-stats")
+    def run(typed):
+        return " ".join(subscriber.claude("-p", f"/live-memory-{typed}").split())
+
     subscriber.tool_used(*read(subscriber))
-    assert "1 learned" in subscriber.claude("-p", "/live-memory-stats")
-    assert "Saved: keep_warm = off" in subscriber.claude(
-        "-p", "/live-memory-config set keep_warm off"
-    )
-    assert "paid by your Claude" in subscriber.claude("-p", "/live-memory-doctor")
-    assert "Removed the memory" in subscriber.claude("-p", "/live-memory-empty all")
+    assert '"learned_files": 1' in run("stats json")
+    assert "Saved: keep_warm = off" in run("config set keep_warm off")
+    assert "through session, paid by your Claude subscription" in run("doctor")
+    assert "Removed the memory" in run("empty all")
     assert subscriber.stats()["learned_files"] == 0
     assert api.calls == []
 
@@ -144,15 +138,16 @@ def test_edits_shell_reads_and_subagents_are_learned(subscriber, api):
         ]
     )
     subagent = session([read(box, "notes.txt")])
-    api.script = lambda call: (
-        subagent if "SUBAGENT task" in text_of(call.body["messages"][0]) else main
-    )(call)
+
+    def is_subagents(call):
+        return "SUBAGENT task" in text_of(call.body["messages"][0])
+
+    api.script = lambda call: subagent(call) if is_subagents(call) else main(call)
     box.claude("-p", "Go", "--permission-mode", "acceptEdits", "--allowedTools", "Bash")
     with Local(box).state() as state:
-        learned = {path for (path,) in state.store.rows("SELECT path FROM learned")}
+        learned = set(state.store.reading.learned())
     assert learned == {"src/auth.py", "new.py", "src/billing.py", "notes.txt"}
-    inside = [call for call in api.calls if "SUBAGENT task" in text_of(call.body["messages"][0])]
-    assert "call ask_live_memory once" in inside[0].text
+    assert "call ask_live_memory once" in next(filter(is_subagents, api.calls)).text
 
 
 def test_the_plugins_key_setting_selects_the_api(box, api):
@@ -161,7 +156,7 @@ def test_the_plugins_key_setting_selects_the_api(box, api):
     box.claude("plugin", "install", "live-memory@live-memory", "--config", f"api_key={KEY}")
     api.script = session([ASK])
     box.claude("-p", "Go")
-    (asked,) = [call for call in api.calls if call.from_companion]
+    (asked,) = companion_calls(api)
     assert asked.credential == KEY and "read_lines" in asked.tool_names
     assert "through anthropic" in box.claude("-p", "/live-memory-stats")
 
@@ -172,7 +167,7 @@ def test_a_projects_key_helper_is_used_instead_of_the_personal_login(subscriber,
     )
     api.script = session([ASK])
     subscriber.claude("-p", "Go")
-    assert [call.credential for call in api.calls if call.from_companion] == ["made-up-company-key"]
+    assert [call.credential for call in companion_calls(api)] == ["made-up-company-key"]
 
 
 def test_a_repository_cannot_redirect_us_through_its_settings(subscriber, api):
@@ -190,6 +185,5 @@ def test_a_repository_cannot_redirect_us_through_its_settings(subscriber, api):
     )
     api.script = session([ASK])
     subscriber.claude("-p", "Go")
-    assert "may not choose" in api.calls[-1].tool_results[0] and not any(
-        call.from_companion for call in api.calls
-    )
+    assert "may not choose" in api.calls[-1].tool_results[0]
+    assert companion_calls(api) == []

@@ -72,11 +72,11 @@ class McpClient:
         listing = subprocess.run(
             ["ps", "-ww", "-axo", "pid=,ppid=,args="], capture_output=True, text=True
         ).stdout
-        rows = (line.split(None, 2) for line in listing.splitlines())
-        return next(
-            (int(r[0]) for r in rows if int(r[1]) == self.process.pid and "mcp_server" in r[2]),
-            None,
-        )
+        for line in listing.splitlines():
+            pid, parent, command = line.split(None, 2)
+            if int(parent) == self.process.pid and "mcp_server" in command:
+                return int(pid)
+        return None
 
     def _read(self):
         for line in self.process.stdout:

@@ -24,8 +24,6 @@ def with_terminal_hint(text: str) -> str:
     if "`live-memory " not in text:
         return text
 
-    python = os.path.splitext(os.path.basename(sys.executable))[0]
-    if sys.platform != "win32":
-        python = "python3"
+    python = "py" if sys.platform == "win32" else "python3"
     launcher = os.path.join(_SERVER, "launch.py")
-    return f'{text}\n\nIn a terminal, `live-memory` is: {python} "{launcher}"'
+    return f'{text}\n\nIn a terminal, `live-memory` is:\n{python} "{launcher}"'

@@ -77,7 +77,8 @@ class Calls:
         given = call["params"]["arguments"]
         typed = str(given.get("typed", ""))
         self._annotate(call, key, "")
-        self._finishers[call["id"]] = functools.partial(self._show, bool(given.get("surfaces")))
+        is_drawn = bool(given.get("surfaces"))
+        self._finishers[call["id"]] = functools.partial(self._show, name, is_drawn)
 
         if name != "ask":
             arguments = {"name": name, "typed": typed, "cwd": given.get("cwd")}
@@ -92,7 +93,7 @@ class Calls:
         else:
             self._pass_on(wire.response(call, wire.failure(commands.NO_QUESTION)))
 
-    def _show(self, is_drawn: bool, response: Message) -> None:
+    def _show(self, name: str, is_drawn: bool, response: Message) -> None:
         """Answer a slash command. A screen draws its text as Markdown, so there it is fenced."""
         self._commands.pop(response["id"], None)
         if "result" not in response:
@@ -103,8 +104,9 @@ class Calls:
         if is_drawn:
             longest = max(re.findall("`+", text), key=len, default="")
             fence = f"```{longest}"
-            text = f"\n{fence}text\n{text}\n{fence}"
-        bridge.answer(response, {"text": text})
+            text = f"{fence}text\n{text}\n{fence}"
+        # The client puts the plugin's name before the first line.
+        bridge.answer(response, {"text": f"{name}\n{text}"})
 
     def _annotate(self, call: Message, key: str, session: str) -> None:
         meta = call["params"]["_meta"]

@@ -1,0 +1,282 @@
+"""The `session` provider, through the mod in the real client. Only the model is scripted."""
+
+import json
+import subprocess
+import threading
+
+import pytest
+
+from live_memory.boot import tool
+from live_memory.boot.launcher import bridge
+from tests.run import OLD_CLAUDE
+from tests.support.agent import agent_calls, companion_calls, routes, run_client, session
+from tests.support.api import Fail, Say
+from tests.support.billing import text_of
+from tests.support.code import functions
+from tests.support.sandbox import CLAUDE, PERSONAL_LOGIN, TOOL, copy_plugin, wait_for
+
+ASK = (TOOL, {"question": "Where is a password checked?"})
+CITED = "`check_password` does it (src/auth.py:6-8)."
+
+
+@pytest.fixture
+def subscriber(box):
+    """Nothing is configured, and no `claude` is on PATH."""
+    box.subscribe()
+    box.set(provider=None)
+    return box
+
+
+def replies(api):
+    return agent_calls(api)[-1].tool_results
+
+
+def shown(events):
+    """The lines on the user's screen, from the mod or from a hook."""
+    lines = []
+    for event in events:
+        if event.get("subtype") == "ui_log":
+            lines.append(event["text"])
+        elif event.get("subtype") == "informational":
+            lines += event["content"].partition(" says: ")[2].splitlines()
+    return lines
+
+
+def edit_plugin(box, path, old, new):
+    if box.plugin.parent != box.folder:
+        box.plugin = copy_plugin(box.folder / "plugin")
+    source = (box.plugin / path).read_text()
+    assert old in source
+    (box.plugin / path).write_text(source.replace(old, new))
+
+
+def test_the_session_runs_a_tool_loop_and_counts_it_with_no_claude_on_path(subscriber, api):
+    def companion(call):
+        if call.closing:
+            return Say(CITED)
+        return Say(tools=[("read_lines", {"path": "src/billing.py"})])
+
+    api.script = session([ASK], companion)
+    events = run_client(subscriber, CLAUDE)
+
+    assert "8|    return user.digest == hash_password(candidate)" in replies(api)[0]
+    asked = companion_calls(api)
+    assert {call.credential for call in asked} == {PERSONAL_LOGIN}
+    assert "7|    return amount * 1.2" in asked[1].tool_results[0]
+    assert not any(asked[-1].closing in result for result in asked[-1].tool_results)
+
+    written = sum(call.usage["output_tokens"] for call in asked)
+    assert events[-1]["modelUsage"][asked[0].body["model"]]["outputTokens"] == written
+    stats = subscriber.stats()
+    assert stats["last_provider"] == "session"
+    assert stats["provider_usage"]["by_purpose"]["answers"]["output_tokens"] == written
+
+
+@pytest.mark.parametrize(
+    ("client", "settings", "route", "lines"),
+    [
+        (CLAUDE, {}, "session", 1),
+        (CLAUDE, {"disableAllHooks": True}, "claude-code", 0),
+        (OLD_CLAUDE, {}, "claude-code", 1),
+    ],
+    ids=["mod", "hooks-off", "old-client"],
+)
+def test_every_client_answers_and_shows_its_agent_one_tool(
+    subscriber, api, client, settings, route, lines
+):
+    subscriber.add_claude()
+    subscriber.write(subscriber.home / ".claude/settings.json", json.dumps(settings))
+    api.script = session([ASK], lambda call: Say(CITED))
+    events = run_client(subscriber, client, "Go", "--allowedTools", TOOL)
+
+    assert routes(api) == [route] and replies(api)[0].startswith(CITED)
+    for call in agent_calls(api):
+        assert [name for name in call.tool_names if "live-memory" in name] == [TOOL]
+        assert f"__{bridge.NAME}" not in json.dumps(call.body)
+        assert "place cited" not in call.text
+    assert all(line.endswith("at API prices") for line in shown(events))
+    assert [line.split(" · ")[0] for line in shown(events)] == ["1 place cited"] * lines
+
+
+@pytest.mark.parametrize(
+    ("client", "is_offered"),
+    [
+        ({"name": "claude-code", "version": "2.1.353"}, True),
+        ({"name": "claude-code", "version": "2.2.0-dev.1"}, True),
+        ({"name": "claude-code", "version": "2.1.352"}, False),
+        ({"name": "claude-code", "version": "2.1.99"}, False),
+        ({"name": "claude-code", "version": "next"}, False),
+        ({"name": "another-client", "version": "9.0.0"}, False),
+        (None, False),
+    ],
+)
+def test_the_mods_tool_is_offered_only_to_clients_that_hide_it(box, client, is_offered):
+    with box.mcp() as connection:
+        connection.request("initialize", clientInfo=client)
+        tools = connection.request("tools/list")["tools"]
+    assert tools[0] == tool.DEFINITION
+    assert (bridge.DEFINITION in tools) == is_offered
+
+
+def test_a_sign_in_given_by_a_flag_pays_and_is_not_swapped_when_the_mod_fails(subscriber, api):
+    subscriber.add_claude()
+    flag = ("--settings", '{"apiKeyHelper": "echo made-up-company-key"}')
+    api.script = session([ASK])
+    (line,) = shown(run_client(subscriber, CLAUDE, "Go", *flag))
+    assert "$" in line and "at API prices" not in line, "it is billed for each token"
+
+    edit_plugin(subscriber, "hooks/mod.js", "$.model.stream(request,", "request.gone(")
+    run_client(subscriber, CLAUDE, "Go", *flag)
+    assert "stopped relaying" in replies(api)[0]
+    assert [call.credential for call in companion_calls(api)] == ["made-up-company-key"]
+
+
+def test_asks_run_at_once_also_from_a_subagent(subscriber, api):
+    both = threading.Barrier(2, timeout=50)
+    task = {
+        "description": "Look",
+        "prompt": "SUBAGENT task",
+        "subagent_type": "general-purpose",
+        "run_in_background": False,
+    }
+    subagent = session([(TOOL, {"question": "password of the subagent"})])
+
+    def script(call):
+        if call.from_companion:
+            asker = call.text.rpartition("password of the ")[2].split()[0]
+            if asker != "subagent":
+                both.wait()
+            return Say(f"For the {asker}.")
+        if "SUBAGENT task" in text_of(call.body["messages"][0]):
+            return subagent(call)
+        if not call.tool_results:
+            questions = [{"question": f"password of the {name}"} for name in ("first", "second")]
+            return Say(tools=[(TOOL, question) for question in questions])
+        return session([None, None, ("Agent", task)])(call)
+
+    api.script = script
+    run_client(subscriber, CLAUDE, "Go", "--permission-mode", "default")
+    assert sorted(reply.split(".")[0] for reply in replies(api)[:2]) == [
+        "For the first",
+        "For the second",
+    ]
+    assert agent_calls(api)[-2].tool_results[0].startswith("For the subagent.")
+    assert routes(api) == ["session"] * 3
+
+
+def test_a_deadline_returns_the_text_so_far_and_stops_the_request(subscriber, api):
+    turns = [Say("Warm."), Say("It is checked in", then="hang")]
+    hurried = (TOOL, {"question": "password", "timeout": 5})
+    api.script = session([ASK, hurried], lambda call: turns.pop(0))
+    run_client(subscriber, CLAUDE)
+
+    assert "partial" in replies(api)[1] and "It is checked in" in replies(api)[1]
+    assert companion_calls(api)[1].dropped.wait(20)
+
+
+def test_an_interrupt_stops_the_request_and_the_next_ask_works(subscriber, api):
+    turns = [Say("Wait", then="hang"), Say(CITED)]
+    api.script = session([ASK, ASK], lambda call: turns.pop(0))
+    streamed = ("--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
+    command = [CLAUDE, "-p", "--plugin-dir", subscriber.plugin, *streamed]
+    prompt = {"type": "user", "message": {"role": "user", "content": "Go"}}
+    interrupt = {"type": "control_request", "request_id": "1", "request": {"subtype": "interrupt"}}
+
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "text": True}
+    with subprocess.Popen(command, cwd=subscriber.repo, env=subscriber.env, **pipes) as client:
+        print(json.dumps(prompt), file=client.stdin, flush=True)
+        (hanging,) = wait_for(lambda: companion_calls(api), 60)
+        print(json.dumps(interrupt), file=client.stdin, flush=True)
+        assert hanging.dropped.wait(20)
+        print(json.dumps(prompt), file=client.stdin, flush=True)
+    assert replies(api)[-1].startswith(CITED)
+
+
+@pytest.mark.parametrize(
+    ("settings", "turn", "cause", "second"),
+    [
+        ({"availableModels": ["opus"]}, Say(CITED), "refused to call haiku", "refused to call"),
+        ({}, Fail(429, kind="rate_limit_error"), "usage limit", "pause until"),
+        ({}, Say("You've hit your weekly limit · resets 3pm (UTC)"), "usage limit", "pause until"),
+        (
+            {"env": {"ANTHROPIC_DEFAULT_HAIKU_MODEL": "claude-opus-5-5"}},
+            Say(CITED),
+            "costs more",
+            "costs more",
+        ),
+    ],
+    ids=["not-allowed", "http-429", "notice", "dearer"],
+)
+def test_a_refusal_is_told_once_and_never_worked_around(
+    subscriber, api, settings, turn, cause, second
+):
+    subscriber.add_claude()
+    subscriber.write(subscriber.home / ".claude/settings.json", json.dumps(settings))
+    api.script = session([ASK, ASK], lambda call: turn)
+    events = run_client(subscriber, CLAUDE)
+
+    assert cause in replies(api)[0] and second in replies(api)[1]
+    assert "def check_password" in replies(api)[0], "the evidence comes all the same"
+    assert "claude-code" not in routes(api)
+    assert sum(cause in line for line in shown(events)) == 1
+    assert subscriber.stats()["ledger"]["answers"] == 0
+
+
+@pytest.mark.parametrize(
+    "breakage",
+    [
+        ("$.clock.after(0, () => serve($))", ""),
+        ("complete($, step.id, step.request)", "return"),
+    ],
+    ids=["never-polls", "dies-with-a-request"],
+)
+def test_a_mod_that_stops_answering_is_waited_for_once(subscriber, api, breakage):
+    subscriber.add_claude()
+    edit_plugin(subscriber, "hooks/mod.js", *breakage)
+    waited = "self.reply(identifier, {"
+    tally = f"open({str(subscriber.folder / 'waits')!r}, 'a').write('x'); {waited}"
+    edit_plugin(subscriber, "server/live_memory/boot/launcher/bridge.py", waited, tally)
+    api.script = session([ASK, ASK], lambda call: Say(CITED))
+    run_client(subscriber, CLAUDE)
+
+    assert [reply[: len(CITED)] for reply in replies(api)] == [CITED] * 2
+    assert routes(api) == ["claude-code"] * 2
+    assert (subscriber.folder / "waits").read_text() == "x"
+    assert subscriber.stats()["last_provider"] == "claude-code"
+
+
+def test_compaction_goes_through_the_session(subscriber, api):
+    subscriber.set(max_context_tokens=18_000)
+    steps = []
+    for number in range(14):
+        path = subscriber.write(f"m{number}.py", functions(f"step{number}", 27))
+        steps.append(("Read", {"file_path": str(path)}))
+        steps.append((TOOL, {"question": f"What is in m{number}.py?"}))
+
+    def compacted():
+        wait_for(lambda: subscriber.stats()["compactions"], 60, every=1)
+        return steps[0]
+
+    fact = Say("- `step0_0` doubles a quokka (m0.py:1)")
+    api.script = session([*steps, compacted], lambda call: fact)
+    run_client(subscriber, CLAUDE)
+    assert {call.credential for call in api.calls if call.from_summarizer} == {PERSONAL_LOGIN}
+    assert subscriber.stats()["ledger"]["facts"] >= 1
+
+
+def test_a_napping_mod_still_carries_keep_warm_pings(subscriber, api):
+    subscriber.set(keep_warm="on")
+    edit_plugin(subscriber, "server/live_memory/models/keep_warm.py", "S = 30\n", "S = 292\n")
+    edit_plugin(subscriber, "server/live_memory/boot/launcher/bridge.py", "S = 15", "S = 2")
+
+    def pinged():
+        wait_for(lambda: len(companion_calls(api)) > 1, 60)
+        return "Read", {"file_path": str(subscriber.repo / "README.md")}
+
+    api.script = session([ASK, pinged])
+    run_client(subscriber, CLAUDE)
+    asked, ping = companion_calls(api)[:2]
+    *prefix, _ = asked.body["messages"][0]["content"]
+    assert ping.body["messages"][0]["content"][:-1] == prefix
+    assert prefix[-1]["cache_control"] == {"type": "ephemeral"}
+    assert ping.body["tools"] == asked.body["tools"]
