@@ -1,24 +1,30 @@
-"""The plugin's entry point. Needs only `python3` (3.9 or later), and installs the rest by itself.
+"""The plugin's entry point. Needs only Python 3.9 or later, and installs the rest by itself.
 
-Without arguments it is the MCP server that Claude Code starts. With arguments it is the `live-memory` command.
+Without arguments it is the MCP server that Claude Code starts. With arguments it is the
+`live-memory` command.
 """
 
 import os
 import subprocess
 import sys
 
+USUAL_PYTHONS = ("/opt/homebrew/bin/python3", "/usr/local/bin/python3", "/usr/bin/python3")
+
+
+def move_to_a_newer_python() -> None:
+    """A project's .python-version can make `python3` an old one."""
+    for python in USUAL_PYTHONS:
+        check = [python, "-I", "-c", "import sys; sys.exit(sys.version_info < (3, 9))"]
+        if os.path.exists(python) and subprocess.call(check) == 0:
+            os.execv(python, [python, "-I", "-S", "-X", "utf8"] + sys.argv)  # noqa: RUF005
+
+    version = sys.version.split()[0]
+    sys.exit("live-memory needs Python 3.9 or later, but " + sys.executable + " is " + version)
+
+
 if __name__ == "__main__":
     if sys.version_info < (3, 9):  # noqa: UP036
-        # A project's .python-version can make `python3` an old one.
-        for python in ("/opt/homebrew/bin/python3", "/usr/local/bin/python3", "/usr/bin/python3"):
-            check = [python, "-I", "-c", "import sys; sys.exit(sys.version_info < (3, 9))"]
-            if os.path.exists(python) and subprocess.call(check) == 0:
-                os.execv(python, [python, "-I", "-S", "-X", "utf8"] + sys.argv)  # noqa: RUF005
-        sys.exit(
-            "live-memory needs python3 to be Python 3.9 or later, but it is "
-            + sys.version.split()[0]
-            + "."
-        )
+        move_to_a_newer_python()
     sys.path.insert(0, os.path.dirname(os.path.abspath(__file__)))
     from live_memory.boot.launcher.main import main
 

@@ -20,6 +20,7 @@ sys.path.insert(0, str(ROOT / "server"))
 
 from live_memory.boot import home, processes  # noqa: E402
 from live_memory.boot.launcher import environment, install  # noqa: E402
+from live_memory.boot.launcher.uv import Uv  # noqa: E402
 
 
 def install_packages():
@@ -32,7 +33,7 @@ def install_packages():
 
     print("Installing the Python packages...", flush=True)
     os.environ["LIVE_MEMORY_DATA_DIR"] = str(CACHE)
-    install.Builder(processes.lock(str(CACHE / "lock"))).build(str(folder), str(pins))
+    install.build(Uv(processes.lock(str(CACHE / "lock"))), str(folder), str(pins))
     del os.environ["LIVE_MEMORY_DATA_DIR"]
     shutil.copy(pins, installed)
     return python

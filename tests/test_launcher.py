@@ -1,9 +1,8 @@
-"""The launcher: the handshake, the install, and the life of the server behind it."""
+"""The launcher: the handshake, and the life of the server behind it."""
 
+import json
 import os
-import shutil
 import signal
-import subprocess
 import sys
 
 import pytest
@@ -11,45 +10,7 @@ import pytest
 from live_memory.boot import tool
 from live_memory.boot.launcher.embedded import MAX_CRASHES
 from tests.support.api import Say
-from tests.support.sandbox import copy_plugin, is_running, wait_for
-
-
-def fake_uv(box, install):
-    """A uv whose `venv` links to this interpreter, and whose `pip install` is the given shell code."""
-    python = f'#!/bin/sh\nexec "{sys.executable}" "$@"\n'
-    box.write(box.folder / "python", python).chmod(0o755)
-    script = f"""#!/bin/sh
-case "$1" in
-  venv) for last; do :; done; mkdir -p "$last/bin"; cp "{box.folder}/python" "$last/bin/python" ;;
-  pip) echo $$ >> "{box.folder}/installs"; {install} ;;
-esac
-"""
-    box.write(box.bin / "uv", script).chmod(0o755)
-    box.set(python=None)
-
-
-def installs(box):
-    path = box.folder / "installs"
-    return path.read_text().split() if path.exists() else []
-
-
-def test_the_handshake_needs_nothing_installed_and_the_install_holds_no_pipe(box):
-    fake_uv(box, "exec sleep 60")
-    with box.mcp() as client:
-        assert client.greeting["serverInfo"]["name"] == "live-memory"
-        assert client.request("server/discover")["error"]["code"] == -32601
-        assert client.request("tools/list")["tools"] == [tool.DEFINITION]
-        assert "still installing" in client.ask("anything", timeout=0.5, error=True)
-        (installer,) = wait_for(lambda: installs(box))
-    assert is_running(installer), (
-        "the install goes on after the session, which saw end of file all the same"
-    )
-
-    fake_uv(box, "true")
-    os.killpg(os.getpgid(int(installer)), signal.SIGKILL)
-    assert "check_password" in box.cli("ask", "password").stdout, (
-        "an interrupted install is started afresh"
-    )
+from tests.support.sandbox import ROOT, copy_plugin, wait_for
 
 
 def test_the_server_lists_the_same_tool_as_the_launcher(box):
@@ -58,63 +19,27 @@ def test_the_server_lists_the_same_tool_as_the_launcher(box):
         assert "check_password" in client.ask("password")
 
 
-def test_concurrent_first_runs_install_once(box):
-    fake_uv(box, "sleep 1")
-    command = [*box.launcher, "--version"]
-    runs = [
-        subprocess.Popen(command, env=box.env, cwd=box.repo, stdout=subprocess.DEVNULL)
-        for _ in range(4)
-    ]
-    assert [run.wait() for run in runs] == [0] * 4
-    assert len(installs(box)) == 1
+def test_the_manifests_command_starts_the_server(box):
+    server = json.loads((ROOT / ".claude-plugin/plugin.json").read_text())["mcpServers"]["memory"]
+    with box.mcp([server["command"].replace("${CLAUDE_PLUGIN_ROOT}", str(ROOT))]) as client:
+        assert "check_password" in client.ask("password")
 
 
-def test_a_failed_install_is_explained_everywhere(box):
-    fake_uv(box, "echo 'the mirror is down' >&2; exit 1")
-    with box.mcp() as client:
-        texts = [client.ask("anything", error=True), box.fails("stats"), box.slash("stats")]
-    assert all("the mirror is down" in text and "Check the network" in text for text in texts)
-
-
-@pytest.mark.skipif(
-    any(map(os.path.exists, ["/usr/local/bin/uv", "/opt/homebrew/bin/uv"])),
-    reason="uv is system-wide",
-)
-def test_a_system_with_neither_uv_nor_pip(box):
-    for module in (
-        "pip",
-        "venv",
-    ):  # the installer runs in the data folder, so these hide the real ones
-        box.write(box.data / f"{module}.py", 'raise SystemExit("No such module")\n')
-    box.env["PATH"] = str(box.bin)
+@pytest.mark.parametrize("locale", ["C", "en_US.ISO-8859-1"])
+def test_a_locale_that_is_not_utf8(box, locale):
+    """Where Latin-1 is not installed, Python takes it as C, which is ASCII."""
+    box.write("café.py", "def déjà_vu():\n    return 1\n")
+    script = f'#!/bin/sh\nexec "{sys.executable}" "$@"\n'
+    python = box.write(box.home / "pythön", script)
+    python.chmod(0o755)
+    box.write(box.data / "config.json", json.dumps({"python": str(python)}))
     box.set(python=None)
-    assert "neither uv nor pip" in (said := box.fails("stats")) and "python3-pip" in said
+    box.env |= {"LC_ALL": locale, "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 
-
-def test_an_update_gets_its_own_environment_and_the_open_session_goes_on(box):
-    fake_uv(box, "true")
-    box.plugin = copy_plugin(box.folder / "old")
-    with box.mcp() as old:
-        old.ask("password")
-        box.plugin = copy_plugin(box.folder / "new")
-        with (box.plugin / "server" / "requirements.txt").open("a") as pins:
-            pins.write("# newer\n")
-        assert box.stats()["questions"] == 1
-        assert "check_password" in old.ask("password")
-        older, newer = sorted(
-            box.data.glob("envs/*/ready"), key=lambda path: path.parent.stat().st_mtime
-        )
-        assert "nothing to clean" in box.cli("clean").stdout
-
-        os.kill(old.server_pid(), signal.SIGKILL)
-        wait_for(lambda: not old.server_pid())
-        shutil.rmtree(box.folder / "old")
-        assert "Restart the session" in old.ask("password", error=True) + old.ask(
-            "password", error=True
-        )
-    os.utime(older, (0, 0))
-    box.cli("clean")
-    assert list(box.data.glob("envs/*/ready")) == [newer]
+    assert "café.py" in box.cli("ask", "déjà_vu").stdout
+    with box.mcp() as client:
+        assert "def déjà_vu" in client.ask("déjà_vu", cwd=str(box.repo))
+    assert len(list(box.data.glob("checkouts/*"))) == 1
 
 
 def test_a_crashed_server_fails_its_calls_and_is_restarted_up_to_a_cap(box, api):

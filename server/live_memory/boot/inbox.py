@@ -16,8 +16,7 @@ from live_memory.boot import home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
-    from typing import Any
+    from collections.abc import Iterable
 
 # About 5,000 pointers. Past it, repeats and then the oldest are dropped.
 MAX_BYTES = 512 * 1024
@@ -91,12 +90,6 @@ class Record:
 
     def __lt__(self, other: Record) -> bool:
         return self.at < other.at
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.at, self.kind, self.path, self.start, self.end))
-
-    def __getitem__(self, index: Any) -> Any:
-        return tuple(self)[index]
 
     @property
     def pointer(self) -> Pointer:
