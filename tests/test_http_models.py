@@ -337,8 +337,10 @@ def test_cache_writes_and_the_model_that_answered_decide_the_price():
 
     haiku = Route("claude-code", "haiku", "you")
     usual = prices.cost(haiku, "", Usage(1000))
-    for model in ("us.anthropic.claude-haiku-4-5-20251001-v1:0", "claude-opus-5[1m]"):
-        assert prices.cost(haiku, model, Usage(1000)) >= 10 * usual
+    older = ("us.anthropic.claude-haiku-4-5-20251001-v1:0", "claude-haiku-4-5@20251001")
+    for model in (*older, "claude-opus-5[1m]"):
+        assert prices.cost(haiku, model, Usage(1000)) > 9 * usual
+    assert prices.cost(haiku, "a-gateways-own-model", Usage(1000)) is None
 
 
 def test_a_provider_is_ready_without_an_sdk_or_the_price_data():

@@ -45,7 +45,7 @@ async def converse(conversation: Conversation, request: Request, reply: Reply) -
         results = {}
         for call, text in zip(calls, await asyncio.gather(*running), strict=True):
             results[call.id] = text
-        conversation.add_results(results, getattr(request.tools, "closing", str)())
+        conversation.add_results(results, request.tools.closing())
 
     if printed_calls.is_call(reply.text, request.specs):
         reply.text = ""

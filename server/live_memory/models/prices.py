@@ -1,6 +1,7 @@
 """What a route's model costs, and the published limits that shape a prompt."""
 
 import functools
+import re
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 # Few enough to stay in the cheapest tier.
 _SAMPLE_TOKENS = 1000
+_SNAPSHOT_DATE = re.compile(r"[-@]\d{4}-?\d\d-?\d\d$")
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,11 @@ class Facts:
 
 def cost(route: Route, model: str, usage: Usage) -> float | None:
     """In dollars, for the `model` that answered; None if no price is known."""
-    priced = _price(route, model or route.model, usage) or _price(route, route.model, usage)
+    priced = _price(route, model or route.model, usage)
+
+    # A snapshot that is newer than the price data costs what its model does.
+    if not priced and _SNAPSHOT_DATE.sub("", model) == route.model:
+        priced = _price(route, route.model, usage)
     if not priced:
         return None
     return float(priced.total_price)
