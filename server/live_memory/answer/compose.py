@@ -39,7 +39,7 @@ def compose(
     truncated = outcome.reply.truncated or words != said
     consulted = [*live_code([*evidence.packed.fresh, *evidence.packed.held]), *outcome.shown]
     shown = [*(block.anchor for block in snapshot.window if block.is_code), *consulted]
-    checked = citations.check(disk, words, shown, index_is_whole=not coverage.pending)
+    checked = citations.check(disk, words, citations.Given(shown, "", not coverage.pending))
 
     parts = []
     if problem:

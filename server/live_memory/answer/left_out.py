@@ -1,0 +1,77 @@
+"""What live-memory did not look at, so that "nothing found" is never said without its limits."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+
+from live_memory.memory.disk import Disk
+from live_memory.repo.checkout import Checkout
+from live_memory.repo.names import printable
+from live_memory.repo.reasons import LeftOut, Reason
+
+# Of a question's words. A pasted traceback names many files.
+MAX_TRIED = 30
+MAX_NAMED = 5
+
+_WORD = re.compile(r"[^\s`'\"(),;:?!<>*]{2,400}")
+_FILE_LIKE = re.compile(r".*(?:/.*|\.[A-Za-z]\w*)")
+# No definition is missed for the lack of these.
+_HOLDS_NO_CODE = (Reason.CREDENTIAL, Reason.GIT_INTERNALS, Reason.NOT_REGULAR, Reason.LINK)
+_REPOSITORIES = (Reason.OTHER_REPOSITORY, Reason.GIT_FAILED)
+
+
+def named_in(checkout: Checkout, question: str) -> tuple[LeftOut, ...]:
+    """The files and folders that a question names, which are there and are not read."""
+    words = [word.rstrip(".") for word in _WORD.findall(question)]
+    file_like = dict.fromkeys(filter(_FILE_LIKE.fullmatch, words))
+
+    found = []
+    for word in list(file_like)[:MAX_TRIED]:
+        if word.strip("./") and (left_out := checkout.left_out(word)):
+            found.append(left_out)
+    return tuple(dict.fromkeys(found))[:MAX_NAMED]
+
+
+def excluded(files: tuple[LeftOut, ...], spell: Callable[[str], str] = printable) -> str:
+    listed = ", ".join(f"{spell(file.path)} ({file.reason})" for file in files)
+    return f"Excluded, so live-memory has not read it: {listed}."
+
+
+def may_hide_code(disk: Disk) -> bool:
+    reasons = _skipped(disk).values()
+    return bool(disk.checkout.ignored) or any(one not in _HOLDS_NO_CODE for one in reasons)
+
+
+def summary(disk: Disk, wanted: Callable[[str], bool] = lambda path: True) -> str:
+    """Empty if nothing was left out. It names no refused file."""
+    reasons: Counter[str] = Counter()
+    repositories = []
+    for path, reason in _skipped(disk).items():
+        if not wanted(path):
+            continue
+        if reason in _REPOSITORIES:
+            repositories.append(f"{printable(path)} ({reason})")
+        else:
+            reasons[reason] += 1
+
+    parts = []
+    if reasons:
+        counts = ", ".join(f"{reason}: {count:,}" for reason, count in reasons.most_common())
+        parts.append(f"{counted(reasons.total(), 'skipped file')} ({counts})")
+    parts += repositories[:MAX_NAMED]
+    if any(map(wanted, disk.checkout.ignored)):
+        parts.append("ignored files, which are skipped")
+    return f"Not searched: {'; '.join(parts)}." if parts else ""
+
+
+def counted(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def _skipped(disk: Disk) -> dict[str, str]:
+    """By the guard, and by the index once it had looked inside."""
+    skipped: dict[str, str] = dict(disk.checkout.skipped)
+    for path, reason in disk.index.outcomes().items():
+        if reason and path in disk.checkout.files:
+            skipped[path] = reason
+    return skipped

@@ -1,0 +1,140 @@
+"""Branches, commits and blame, as the guard allows them. Git reads no work file for these."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from live_memory.boot import scope
+from live_memory.core.span import Span
+from live_memory.repo import masking
+from live_memory.repo.checkout import Checkout
+from live_memory.repo.git import GitError, git
+
+TIMEOUT_S = 10
+_USUAL_BASES = ("origin/HEAD", "main", "master", "origin/main", "origin/master", "develop", "trunk")
+# No option, no `commit:path`, and no search in messages, which could probe for a secret.
+_REF = re.compile(r"(?!-)(?!.*\^\{)[^\s:\0]{1,200}")
+_BLAMED = re.compile(r"(?m)^([0-9a-f]{40,64}) \d+ (\d+) (\d+)$")
+_PLAIN_LOG = (
+    "-z",
+    "--name-only",
+    "--no-renames",
+    "--no-follow",
+    "--no-ext-diff",
+    "--no-textconv",
+    "--no-color",
+    "--no-notes",
+    "--encoding=UTF-8",
+    # No path starts with a slash, and no message holds a NUL.
+    "--format=/%h%x00%as%x00%an%x00%B",
+)
+
+
+@dataclass(frozen=True)
+class Commit:
+    id: str  # abbreviated
+    date: str
+    author: str
+    message: str  # masked
+    paths: tuple[str, ...]  # the allowed ones
+
+
+class Repository:
+    """The repository that holds a path of the checkout. Paths are the checkout's, in and out."""
+
+    def __init__(self, checkout: Checkout, path: str = ".") -> None:
+        self.checkout = checkout
+        folder = "" if path == "." else path
+        while folder and not scope.has_git(os.path.join(checkout.root, folder)):
+            folder = posixpath.dirname(folder)
+        self.prefix = f"{folder}/" if folder else ""
+
+    def run(self, *arguments: str) -> str:
+        folder = os.path.normpath(os.path.join(self.checkout.root, self.prefix))
+        return git(folder, *arguments, timeout=TIMEOUT_S)
+
+    def inner(self, path: str) -> str:
+        """A path as this repository's git knows it."""
+        return f"{path}/".removeprefix(self.prefix).rstrip("/") or "."
+
+    def commit(self, ref: str) -> str | None:
+        """The full id. Only such ids go on to other commands, so a ref is never an option."""
+        if not _REF.fullmatch(ref):
+            return None
+        found = self._optional("rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}")
+        return found if found.isalnum() else None
+
+    def branch(self) -> str:
+        """Empty if none is checked out."""
+        return self._optional("symbolic-ref", "--quiet", "--short", "HEAD")
+
+    def default_branch(self) -> str:
+        """The one that this branch most likely left: of the usual ones, the nearest."""
+        distances = {}
+        own = self.branch()
+        for name in _USUAL_BASES:
+            if name != own and (commit := self.commit(name)):
+                distances[name] = self.count(commit, "HEAD")
+        return min(distances, key=distances.__getitem__, default="")
+
+    def fork_point(self, commit: str) -> str:
+        return self._optional("merge-base", commit, "HEAD") or commit
+
+    def count(self, after: str, until: str) -> int:
+        return int(self._optional("rev-list", "--count", f"{after}..{until}", "--") or 0)
+
+    def log(self, commits: Iterable[str], most: int, path: str = ".") -> list[Commit]:
+        """`commits` are ids, or ranges of ids."""
+        return self._log(f"-n{most}", *commits, "--", self.inner(path))
+
+    def describe(self, commits: Iterable[str], path: str = ".") -> list[Commit]:
+        """Just these, newest first."""
+        return self._log("--no-walk", *commits, "--", self.inner(path))
+
+    def blame(self, path: str, span: Span) -> dict[int, str]:
+        """The commit of each of these lines of HEAD's version."""
+        options = ("--incremental", "--no-textconv", "--no-ignore-revs-file")
+        lines = f"-L{span.start},{span.end}"
+        output = self.run("blame", *options, lines, "HEAD", "--", self.inner(path))
+
+        commits = {}
+        for commit, first, count in _BLAMED.findall(output):
+            commits |= dict.fromkeys(range(int(first), int(first) + int(count)), commit)
+        return commits
+
+    def _log(self, *arguments: str) -> list[Commit]:
+        output = self.run("log", *_PLAIN_LOG, *arguments).encode(errors="replace").decode()
+        records: list[list[str]] = []
+        for field in output.split("\0"):
+            is_in_header = bool(records) and len(records[-1]) < 4
+            if field.startswith("/") and not is_in_header:
+                records.append([field[1:]])
+            elif records:
+                records[-1].append(field)
+
+        commits = []
+        for commit, date, author, message, *names in records:
+            paths = [self.prefix + name.removeprefix("\n") for name in names if name.strip()]
+            refused = self.checkout.refused(paths)
+            allowed = tuple(path for path in paths if path not in refused)
+            message = masking.mask(message.strip())
+            commits.append(Commit(commit, date, masking.mask(author), message, allowed))
+        return commits
+
+    def _optional(self, *arguments: str) -> str:
+        """These commands fail in silence where there is no such thing."""
+        try:
+            return self.run(*arguments).strip()
+        except GitError as error:
+            if str(error) and "unknown revision" not in str(error):
+                raise
+            return ""
+
+
+def is_revision(checkout: Checkout, name: str) -> bool:
+    try:
+        return Repository(checkout).commit(name) is not None
+    except GitError:
+        return False
