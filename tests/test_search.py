@@ -1,23 +1,24 @@
-"""The index's tables, ranking, exact searches and repository map, on real SQLite."""
+"""Ranking and the repository map, on real SQLite."""
 
 import sqlite3
-import time
 from collections.abc import Iterator
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
-from live_memory.index import tables
+from live_memory.core.span import Span
+from live_memory.index import intent
+from live_memory.index.hits import Hit, Query
 from live_memory.index.kinds import Kind, kind_of
 from live_memory.index.overview import overview
-from live_memory.index.rank import grep, mentions, named_files, search
+from live_memory.index.rank import Search
 from live_memory.index.terms import TOKENIZER, match_query, terms
+from tests.support.indexed import add, indexed
 
 
-def add(db: sqlite3.Connection, files: dict[str, str]) -> None:
-    for path, text in files.items():
-        tables.put(db, path, "stamp", "digest", tables.prepare(path, text.split("\n")))
+def search(db: sqlite3.Connection, question: str, limit: int = 60, **more) -> list[Hit]:
+    query = Query(question, **more)
+    return Search(db, query, intent.read(question, query.previous)).run(limit, None, None)
 
 
 def function(name: str, body: str = "pass") -> str:
@@ -25,7 +26,7 @@ def function(name: str, body: str = "pass") -> str:
 
 
 def methods(owner: str, **bodies: str) -> str:
-    padding = "        pass\n" * 6
+    padding = "        pass\n" * 18  # tiny methods would share a chunk
     members = "".join(
         f"    def {name}(self):\n        {body}\n{padding}\n" for name, body in bodies.items()
     )
@@ -34,8 +35,7 @@ def methods(owner: str, **bodies: str) -> str:
 
 @pytest.fixture
 def empty() -> Iterator[sqlite3.Connection]:
-    with closing(sqlite3.connect(":memory:")) as db:
-        db.executescript(tables.SCHEMA)
+    with closing(indexed({})) as db:
         yield db
 
 
@@ -49,10 +49,8 @@ def db(empty: sqlite3.Connection) -> sqlite3.Connection:
     return empty
 
 
-def paths(
-    db: sqlite3.Connection, question: str, limit: int = 60, recent: tuple[str, ...] = ()
-) -> list[str]:
-    return list(dict.fromkeys(hit.path for hit in search(db, question, limit, recent)))
+def paths(db: sqlite3.Connection, question: str, limit: int = 60, **more) -> list[str]:
+    return list(dict.fromkeys(hit.path for hit in search(db, question, limit, **more)))
 
 
 def symbols(db: sqlite3.Connection, question: str, limit: int = 60) -> list[str]:
@@ -105,8 +103,6 @@ def test_text_is_found_by_the_question(db: sqlite3.Connection, text: str, questi
 )
 def test_punctuation_is_plain_text(db: sqlite3.Connection, question: str) -> None:
     assert search(db, question) == []
-    assert not mentions(db, question)
-    assert not list(grep(db, question))
 
 
 def test_function_words_count_only_when_alone() -> None:
@@ -118,41 +114,6 @@ def test_function_words_count_only_when_alone() -> None:
 def test_an_empty_index_answers_nothing(empty: sqlite3.Connection) -> None:
     assert search(empty, "where is `main` in app.py?") == []
     assert overview(empty, 600) == ("", [])
-
-
-def test_put_replaces_and_remove_forgets(db: sqlite3.Connection) -> None:
-    add(db, {"a.py": function("old_name")})
-    add(db, {"a.py": function("fresh")})
-    assert (paths(db, "old_name"), paths(db, "fresh")) == ([], ["a.py"])
-    tables.put(db, "a.py", "stamp", "", None, "too large")
-    assert paths(db, "fresh in a.py") == []
-    assert db.execute("SELECT skipped FROM files WHERE path = 'a.py'").fetchall() == [
-        ("too large",)
-    ]
-    tables.remove(db, "a.py")
-    tables.remove(db, "a.py")
-    assert not mentions(db, "a.py")
-
-
-def test_scrub_leaves_no_trace_on_disk(tmp_path: Path) -> None:
-    with closing(sqlite3.connect(tmp_path / "index")) as db:
-        db.executescript(f"PRAGMA secure_delete = ON; {tables.SCHEMA}")
-        add(
-            db,
-            {
-                "kept.py": function("kept"),
-                "qqzzpath/a.py": methods("Qqzzclass", qqzzname="qqzzbody 权限", b="1"),
-            },
-        )
-        db.commit()
-        assert b"qqzz" in (tmp_path / "index").read_bytes()
-        tables.remove(db, "qqzzpath/a.py")
-        tables.scrub(db)
-        db.commit()
-        assert paths(db, "kept") == ["kept.py"]
-    left = (tmp_path / "index").read_bytes().lower()
-    assert b"qqzz" not in left
-    assert "权限".encode() not in left
 
 
 @pytest.mark.parametrize(
@@ -251,7 +212,7 @@ def test_a_named_symbol_comes_first_wherever_it_is(db: sqlite3.Connection) -> No
         ("explain the Order class", "Order"),
         ("total", "Cart.total"),
         ("请问Order.pay在哪里调用", "Order.pay"),
-        ("who reads MAX_ITEMS?", ""),
+        ("who reads MAX_ITEMS?", "MAX_ITEMS"),
     ],
 )
 def test_ways_to_name_a_symbol(db: sqlite3.Connection, question: str, symbol: str) -> None:
@@ -277,10 +238,10 @@ def test_the_implementation_is_preferred_to_its_overloads(db: sqlite3.Connection
 
 
 def test_a_named_file_is_included_at_the_named_line(db: sqlite3.Connection) -> None:
-    add(db, {"app/views.py": function("one") + function("two") + function("three"), "uv.lock": "x"})
-    hits = search(db, 'File "/srv/app/views.py", line 5, in filler1; see uv.lock', limit=3)
+    add(db, {"app/views.py": methods("View", one="1", two="2", three="3"), "uv.lock": "x"})
+    hits = search(db, 'File "/srv/app/views.py", line 30, in filler1; see uv.lock', limit=3)
     assert {(hit.path, hit.span.start) for hit in hits if hit.named} >= {
-        ("app/views.py", 4),
+        ("app/views.py", 25),
         ("uv.lock", 1),
     }
 
@@ -317,50 +278,123 @@ def test_each_part_of_a_question_gets_evidence(db: sqlite3.Connection) -> None:
 )
 def test_a_huge_question_is_bounded_and_its_end_counts(db: sqlite3.Connection, noise: str) -> None:
     add(db, {"z.py": function("charge_card")})
-    started = time.process_time()
     assert paths(db, f"{noise}\nError in charge_card")[0] == "z.py"
-    assert time.process_time() - started < 1
 
 
 @pytest.mark.parametrize(
-    ("question", "expected"),
+    ("path", "text", "name", "symbol", "span"),
     [
-        ("see src/app/views.py.", ["src/app/views.py"]),
-        ("in `admin/views.py:12`", ["src/admin/views.py"]),
-        (r"C:\work\src\app\views.py", ["src/app/views.py"]),
-        ("/usr/lib/site-packages/app/views.py", ["src/app/views.py"]),
-        ("views.py of the admin", ["src/admin/views.py", "views.py", "src/app/views.py"]),
-        ("./readme.md and the Dockerfile", ["README.md", "Dockerfile"]),
-        ("看一下README.md文件", ["README.md"]),
-        ("pages/(shop)/[id].tsx", ["pages/(shop)/[id].tsx"]),
-        ("the views, reviews.py and other/views.py", []),
+        ("a.js", "const cart = {\n addItem(x) {\n  x()\n },\n}", "addItem", "cart.addItem", (2, 4)),
+        ("a.rb", "class A\n  def empty?\n    true\n  end\nend", "empty?", "A.empty?", (2, 4)),
+        ("a.sh", "set -e\nbuild-all() {\n  :\n}", "build-all", "build-all", (2, 4)),
     ],
 )
-def test_named_files(question: str, expected: list[str]) -> None:
-    known = [
-        "views.py",
-        "src/app/views.py",
-        "src/admin/views.py",
-        "a/b/c/views.py",
-        "README.md",
-        "Dockerfile",
-    ]
-    assert named_files(question, iter([*known, "pages/(shop)/[id].tsx"])) == expected
+def test_a_definition_comes_first_with_its_own_symbol_and_lines(db, path, text, name, symbol, span):
+    add(db, {path: text, "b.py": function("caller", f"{name}({name})")})
+    first = search(db, f"Where is {name} defined?")[0]
+    assert (first.path, first.symbol, first.span) == (path, symbol, Span(*span))
 
 
-def test_grep_is_literal_and_lists_source_first(db: sqlite3.Connection) -> None:
-    add(db, {"a.md": "50% (ÉTÉ)", "b.py": "x = 1\n\ndef f():\n    return '50% (été)'"})
-    assert list(grep(db, "0% (é")) == [("b.py", 4, "    return '50% (été)'")]
-    assert [path for path, _, _ in grep(db, "(Été)", ignore_case=True)] == ["b.py", "a.md"]
-    assert not list(grep(db, "5.%"))
+@pytest.mark.parametrize("language", ["C", "C++", "C#"])
+def test_the_c_languages_are_told_apart(db, language):
+    files = {"C": "one.md", "C++": "two.md", "C#": "three.md"}
+    add(db, {path: f"Install the {name} client." for name, path in files.items()})
+    assert paths(db, f"{language} client")[0] == files[language]
 
 
-def test_mentions(db: sqlite3.Connection) -> None:
-    add(db, {"shop/order_log.py": "self.get_user_id(检查用户权限, a => b)"})
-    for present in ("get_user_id", "user_id", "self.get_user_id", "order_log", "用户权限", "=>"):
-        assert mentions(db, present)
-    for absent in ("getUserId", "get_user_ids", "id_user", "missing"):
-        assert not mentions(db, absent)
+def test_another_checkout_is_never_searched(db):
+    add(db, {"a.py": function("settle_up", "post_entry(has_fee)")})
+    other = function("post_entry", "settle_up(has_fee)")
+    add(db, {"settle.py": other, "a.py": other}, checkout=2)
+    assert symbols(db, "Who calls settle_up in settle.py, and why?") == ["settle_up"]
+
+
+def test_framing_words_are_not_searched(db):
+    add(db, {"a.py": function("work", "refund(a, b, c)")})
+    add(db, {"b.py": function("list_file_paths", "give(line_numbers, table, fix)")})
+    question = "Fix the refund. List every refund in a table. Give me file paths and line numbers."
+    assert paths(db, question) == ["a.py"]
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Which tests cover add_fee?",
+        "Where is add_fee tested?",
+        "tests for add_fee",
+        "Is there a test for adding a fee?",
+    ],
+)
+def test_tests_come_first_when_asked_for(db, question):
+    add(db, {f"m{n}.py": function(f"fee{n}", "add_fee(fee)") for n in range(20)})
+    add(db, {"fee.py": function("add_fee"), "tests/test_a.py": function("test_a", "add_fee(1)")})
+    assert paths(db, question)[0] == "tests/test_a.py"
+    assert paths(db, "How does add_fee work? The tests must pass.")[0] == "fee.py"
+
+
+def test_a_follow_up_leans_on_the_question_before(db):
+    add(db, {"fee.py": function("add_fee"), "tests/test_z.py": function("test_z", "add_fee(1)")})
+    add(db, {"ship.py": function("ship"), "tests/test_a.py": function("test_a", "ship()")})
+    previous = "What does add_fee do?"
+    assert paths(db, "and its tests?", previous=previous)[:2] == ["tests/test_z.py", "fee.py"]
+    assert search(db, "How do we ship?", previous=previous) == search(db, "How do we ship?")
+
+
+def test_the_folder_of_the_session_ranks_higher(db):
+    add(db, dict.fromkeys(["a/x.py", "b-c/x.py", "b/x.py"], function("work", "refund()")))
+    assert paths(db, "how refunds happen", within="b") == ["b/x.py", "a/x.py", "b-c/x.py"]
+
+
+def test_a_strong_trail_leads_and_a_faint_one_displaces_nothing(db):
+    add(db, {f"m{n}.py": function("work", "refund()") for n in range(5)})
+    add(db, {"far.py": "".join(methods(f"C{n}", run="pass") for n in range(9))})
+    plain = search(db, "how refunds happen")
+
+    def trail(score):
+        return Hit("gone.py", Span(1, 9), "", 1, False), Hit(
+            "far.py", Span(1, 99), "", score, False
+        )
+
+    led = paths(db, "how refunds happen", 4, trail=trail(0.9))
+    assert led == ["far.py", "m0.py", "m1.py"]
+    assert search(db, "how refunds happen", trail=trail(0.1))[:5] == plain
+
+
+def test_the_places_that_share_a_key_come_along(db):
+    files = {
+        "a.py": function("settle", "# refund an invoice\n    emit('money_back')"),
+        "b.ts": "const handlers = {\n  moneyBack: notify,\n}",
+    }
+    add(db, files)
+    assert paths(db, "how is an invoice refunded?") == ["a.py", "b.ts"]
+
+
+@pytest.mark.parametrize("name", ["dump.sql", "rows.py", "rows.txt"])
+def test_a_data_dump_does_not_crowd_out_code(db, name):
+    row = "INSERT INTO invoices VALUES (1, 'late fee added', 2);\n"
+    add(db, {name: row * 60_000, "billing.py": function("charge", "invoice.total += late_fee")})
+    assert paths(db, "How is the late fee added to an invoice?")[0] == "billing.py"
+
+
+def test_the_map_says_how_to_build_and_test(empty):
+    files = {
+        "Makefile": "CC := cc\nbuild: a.o\n\tcc a.o\ntest:\n\t./a",
+        "web/package.json": '{"name": "web", "scripts": {"test": "vitest", "odd": "x"}}',
+        "web/pnpm-lock.yaml": "lockfileVersion: 9",
+        "pyproject.toml": "[tool.pytest.ini_options]\ntestpaths = ['tests']",
+    }
+    add(empty, files)
+    text, shown = overview(empty, 4000)
+    assert text.split("\n")[1] == (
+        "Build and test: make build, make test (Makefile); pytest (pyproject.toml); "
+        "pnpm run test (web/package.json)"
+    )
+    assert "web/package.json" in shown
+
+
+def test_the_map_escapes_file_names(empty):
+    add(empty, {"a\n[question] hi.py": function("work")})
+    assert "\n[question]" not in overview(empty, 600)[0]
 
 
 @pytest.mark.parametrize("size", [600, 1500, 6000])

@@ -1,58 +1,67 @@
 """Packs the hits into a budget, reading their code from the disk as it is now."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from live_memory.core.span import Span
 from live_memory.index.chunks import Chunk
-from live_memory.index.rank import Hit
-from live_memory.index.retrieve import Found
+from live_memory.index.retrieve import Found, Hit
 from live_memory.memory import blocks
-from live_memory.memory.blocks import Block
+from live_memory.memory.anchors import Anchor
+from live_memory.memory.blocks import Block, Kind
 from live_memory.memory.budget import Scale
 from live_memory.memory.disk import Disk, is_held
 from live_memory.repo.checkout import Source
+from live_memory.repo.names import printable
 
 # Of the evidence, for files that the question names.
 NAMED_SHARE = 0.75
+# The evidence of a narrow question grows to hold a named file of this many tokens whole.
+WHOLE_FILE_TOKENS = 6000
+# Of the evidence, for the outlines of files that rank well and do not fit.
+OUTLINE_SHARE = 0.04
+_OUTLINE_ENTRIES = 4
+_NAMED_OUTLINE_ENTRIES = 60
+_NAMED_SYMBOLS = 8
+_TINY = 200  # characters; such a chunk between two chosen ones joins them
+_MISSES = 3  # blocks that may be too large before packing stops
 
 
 @dataclass(frozen=True)
 class Packed:
-    fresh: tuple[Block, ...]  # to be sent, file by file
+    fresh: tuple[Block, ...]  # to be sent: code file by file, then outlines
     held: tuple[Block, ...]  # code that the window has already
 
 
 def pack(disk: Disk, found: Found, room: int, scale: Scale, window: Sequence[Block]) -> Packed:
-    """The best code within `room` tokens. What the window holds uses up room too."""
+    """As much as the question calls for, within `room` tokens. What the window holds counts."""
+    sizes = [_size(source, scale) for source in _named_sources(disk, found)]
+    whole = sum(size for size in sizes if size <= WHOLE_FILE_TOKENS)
+    room = min(room, max(found.evidence_tokens, min(whole, 2 * WHOLE_FILE_TOKENS) * 11 // 10))
+
+    for_outlines = int(room * OUTLINE_SHARE)
+    if max(sizes, default=0) > room * NAMED_SHARE:
+        for_outlines = max(for_outlines, min(room // 5, 800))
+    for_named = max(int(room * NAMED_SHARE), min(whole, room - for_outlines))
+    code = _select(disk, found, room - for_outlines, for_named, scale)
+
     lines = disk.lines_held(blocks.live_code(window))
     fresh = []
     held = []
-    for block in select(disk, found, min(room, found.evidence_tokens), scale):
+    for block in code:
         source = disk.checkout.try_read(block.path)
         if source and is_held(source, block.anchor.span, lines[block.path]):
             held.append(block)
         else:
             fresh.append(block)
-    return Packed(tuple(by_file(fresh)), tuple(held))
+
+    outlines = _fitting(_outlines(disk, found, code), for_outlines, scale)
+    return Packed((*by_file(fresh), *outlines), tuple(held))
 
 
 def select(disk: Disk, found: Found, room: int, scale: Scale) -> list[Block]:
     """The best code within `room` tokens, best first."""
-    chosen: dict[tuple[str, Span], Block] = {}
-    misses = 0
-    for source, chunk in _candidates(disk, found, int(room * NAMED_SHARE), scale):
-        if (source.path, chunk.span) in chosen:
-            continue
-        block = blocks.code(disk, source, chunk)
-        if not chosen and scale.size([block]) > room:
-            block = _beginning(disk, source, chunk, room, scale)
-        if (cost := scale.size([block])) <= room:
-            chosen[source.path, chunk.span] = block
-            room -= cost
-        elif (misses := misses + 1) > 3:
-            break
-    return list(chosen.values())
+    return _select(disk, found, room, int(room * NAMED_SHARE), scale)
 
 
 def by_file(code: Sequence[Block]) -> list[Block]:
@@ -61,34 +70,99 @@ def by_file(code: Sequence[Block]) -> list[Block]:
     return sorted(code, key=lambda block: (order[block.path], block.anchor.span))
 
 
+def _select(disk: Disk, found: Found, room: int, for_named: int, scale: Scale) -> list[Block]:
+    chosen: list[Block] = []
+    spans: dict[str, set[Span]] = {}
+    misses = 0
+    for source, wanted in _candidates(disk, found, for_named, scale):
+        taken = spans.setdefault(source.path, set())
+        if wanted.span in taken:
+            continue
+
+        joined = [wanted, *_bridges(source, disk.chunks(source), wanted, taken)]
+        new = [blocks.code(disk, source, chunk) for chunk in joined]
+        cost = scale.size(new)
+        if taken:  # they share the heading
+            cost = scale.tokens("".join(block.text for block in new))
+
+        if cost <= room:
+            chosen += new
+            taken.update(chunk.span for chunk in joined)
+            room -= cost
+        elif not chosen:
+            return _fitting([_beginning(disk, source, wanted, room, scale)], room, scale)
+        elif (misses := misses + 1) > _MISSES:
+            break
+    return chosen
+
+
+def _bridges(source: Source, chunks: list[Chunk], new: Chunk, taken: set[Span]) -> Iterator[Chunk]:
+    """The tiny chunks that alone separate a new one from those already taken."""
+    if not taken:
+        return
+    place = chunks.index(new)
+    for step in (-1, 1):
+        if not 0 <= place + 2 * step < len(chunks):
+            continue
+        between, beyond = chunks[place + step], chunks[place + 2 * step]
+        is_gap = beyond.span in taken and between.span not in taken
+        if is_gap and sum(map(len, between.span.of(source.lines))) <= _TINY:
+            yield between
+
+
+def _named_sources(disk: Disk, found: Found) -> list[Source]:
+    return list(filter(None, map(disk.checkout.try_read, found.named)))
+
+
+def _size(source: Source, scale: Scale) -> int:
+    """Of the whole file with its line numbers and heading, rounded up."""
+    numbers = " " * len(f"{len(source.lines)}|") * len(source.lines)
+    return scale.tokens("\n".join([source.path, *source.lines, numbers])) * 51 // 50 + 5
+
+
 def _candidates(
-    disk: Disk, found: Found, named_room: int, scale: Scale
+    disk: Disk, found: Found, for_named: int, scale: Scale
 ) -> Iterator[tuple[Source, Chunk]]:
     """Something of all that is named; then named files whole, where they fit; then the rest."""
-    sources = list(filter(None, map(disk.checkout.try_read, found.named)))
+    sources = _named_sources(disk, found)
     first_hits = {hit.path: hit for hit in reversed(found.hits)}
     for source in sources:
         if source.path in first_hits:
             yield from _chunks(disk, [first_hits[source.path]])
-        else:
-            yield from ((source, chunk) for chunk in disk.chunks(source)[:1])
-    symbols = [hit for hit in found.hits if hit.named and hit.path not in found.named]
-    yield from _chunks(disk, symbols[:8])
+        elif chunks := disk.chunks(source):
+            yield source, chunks[0]
+
+    symbols = [hit for hit in found.hits if hit.named]
+    yield from _chunks(disk, symbols[:_NAMED_SYMBOLS])
+
     for source in sources:
-        if (size := scale.tokens("\n".join(source.lines)) + len(source.lines)) <= named_room:
-            named_room -= size
-            yield from ((source, chunk) for chunk in disk.chunks(source))
+        size = _size(source, scale)
+        if size <= for_named:
+            for_named -= size
+            for chunk in disk.chunks(source):
+                yield source, chunk
     yield from _chunks(disk, found.hits)
 
 
 def _chunks(disk: Disk, hits: Sequence[Hit]) -> Iterator[tuple[Source, Chunk]]:
     for hit in hits:
-        if source := disk.checkout.try_read(hit.path):
-            there = disk.chunks_at(source, hit.span)
-            if hit.symbol and not any(chunk.symbol == hit.symbol for chunk in there):
-                # It has moved since it was indexed.
-                there = [c for c in disk.chunks(source) if c.symbol == hit.symbol] or there
-            yield from ((source, chunk) for chunk in there)
+        source = disk.checkout.try_read(hit.path)
+        if not source:
+            continue
+
+        there = disk.chunks_at(source, hit.span)
+        if hit.symbol and not _with_symbol(there, hit.symbol):  # it has moved since it was indexed
+            there = _with_symbol(disk.chunks(source), hit.symbol) or there
+        for chunk in there:
+            yield source, chunk
+
+
+def _with_symbol(chunks: Iterable[Chunk], symbol: str) -> list[Chunk]:
+    found = []
+    for chunk in chunks:
+        if chunk.symbol == symbol or any(own.symbol == symbol for own in chunk.definitions):
+            found.append(chunk)
+    return found
 
 
 def _beginning(disk: Disk, source: Source, chunk: Chunk, room: int, scale: Scale) -> Block:
@@ -97,3 +171,49 @@ def _beginning(disk: Disk, source: Source, chunk: Chunk, room: int, scale: Scale
     while span.length > 1 and scale.tokens(source.path + blocks.numbered(source, span)) + 4 > room:
         span = Span(span.start, span.end - 1)
     return blocks.excerpt(disk, source, span, chunk.symbol)
+
+
+def _fitting(candidates: Iterable[Block], room: int, scale: Scale) -> list[Block]:
+    kept = []
+    for block in candidates:
+        cost = scale.size([block])
+        if cost <= room:
+            kept.append(block)
+            room -= cost
+    return kept
+
+
+def _outlines(disk: Disk, found: Found, code: Sequence[Block]) -> Iterator[Block]:
+    """What was left out: all of a named file, and the best places of the others."""
+    shown = blocks.by_path(code)
+
+    def is_shown(path: str, span: Span) -> bool:
+        return any(block.anchor.span.overlaps(span) for block in shown.get(path, ()))
+
+    for source in _named_sources(disk, found):
+        rest = [chunk for chunk in disk.chunks(source) if not is_shown(source.path, chunk.span)]
+        if any(chunk.symbol for chunk in rest):
+            yield _outline(source.path, rest, _NAMED_OUTLINE_ENTRIES)
+
+    left: dict[str, list[Hit]] = {}
+    for hit in found.hits:
+        if hit.path not in found.named and not is_shown(hit.path, hit.span):
+            left.setdefault(hit.path, []).append(hit)
+    for path, hits in left.items():
+        yield _outline(path, hits, _OUTLINE_ENTRIES)
+
+
+def _outline(path: str, places: Sequence[Chunk | Hit], most: int) -> Block:
+    """With ranges, so that the model can read the right part in one round."""
+    entries: list[tuple[str, Span]] = []
+    for place in sorted(places[:most], key=lambda place: place.span):
+        span = place.span
+        if entries and place.symbol and entries[-1][0] == place.symbol:
+            span = Span(entries.pop()[1].start, span.end)
+        entries.append((place.symbol, span))
+
+    shown = [f"{symbol[: blocks.MAX_SYMBOL_CHARS]} {span}".strip() for symbol, span in entries]
+    if len(places) > most:
+        shown.append("…")
+    line = printable(f"[outline] {path}: {', '.join(shown)}")
+    return Block(Kind.OUTLINE, f"{line}\n", (Anchor(path),))

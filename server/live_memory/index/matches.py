@@ -1,119 +1,56 @@
-"""The first pass of a search: how well the words of each chunk and each file match the question."""
+"""The source of words: how well those of each chunk and each file match the question, by BM25."""
 
 import itertools
-import re
-import sqlite3
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections import Counter
+from collections.abc import Collection, Mapping
 
 from live_memory.index.kinds import Kind
-from live_memory.index.tables import FILE_SHIFT
+from live_memory.index.scores import Catalogue, Scores, file_of
+from live_memory.index.tables import FILE_SHIFT, chunk_ids, in_checkout
 from live_memory.index.terms import any_of, keywords, pairs, root
 
-_CHUNK_COLUMNS = "4, 8, 1"  # BM25 weights of a chunk's name, its class and its text
-_FILE_COLUMNS = "10, 4, 1"  # of a file's name, its folders and the names of its definitions
+# BM25 weights: a chunk's name, its class and its text; a file's name, folders and definitions.
+_COLUMNS = {"chunk_terms": "4, 8, 1", "file_terms": "10, 4, 1"}
+_SHIFTS = {"chunk_terms": FILE_SHIFT, "file_terms": 0}
 _KEPT = 1500  # matches; enough that source survives a crowd of tests and documents
-_COMMON_SHARE = (
-    0.1  # a word in more of the chunks than this costs most of the time, and says little
-)
+# A word in more of the chunks than this costs most of the time, and says little.
+_COMMON_SHARE = 0.1
 _COMMON_COUNT = 2000  # but below this many chunks it costs nothing
 _ENOUGH_WORDS = 5  # a shorter query keeps its common words
-
-# What a match counts in each kind of file, and what it counts once the question asks for that kind. Documents and
-# configuration then need more than 1 to come first, since they earn nothing from names and links.
-_WEIGHTS = {
-    Kind.SOURCE: 1.0,
-    Kind.TEST: 0.6,
-    Kind.EXAMPLE: 0.6,
-    Kind.DOCS: 0.55,
-    Kind.CONFIG: 0.6,
-    Kind.BULK: 0.3,
-}
-_ASKED_WEIGHTS = {
-    Kind.TEST: 0.7,
-    Kind.EXAMPLE: 1.0,
-    Kind.DOCS: 1.4,
-    Kind.CONFIG: 1.3,
-    Kind.BULK: 0.7,
-}
-_ASKS_FOR = {
-    Kind.TEST: r"tests?|tested|specs?",
-    Kind.EXAMPLE: r"examples?|samples?|demos?|benchmarks?",
-    Kind.DOCS: r"docs?|documentation|documented|readme|guides?|tutorials?|changelog|release notes|licen[cs]e"
-    r"|contribut\w+|how (do|can|should) (i|we)",
-    Kind.CONFIG: r"config|configured|ci|workflows?|docker\w*|makefile|ya?ml|toml|ini|lint\w*|versions?|css|templates?",
-    Kind.BULK: r"translat\w+|locales?|lock ?file|vendored|generated (code|files?)",
-}
-
-
-@dataclass(frozen=True)
-class Matches:
-    chunks: dict[
-        int, float
-    ]  # by id, best first; scaled so that the best, after the weight of its kind, scores 1
-    files: dict[int, float]
-
-
-def file_of(chunk: int) -> int:
-    return chunk >> FILE_SHIFT
-
-
-def select_in(db: sqlite3.Connection, query: str, ids: Iterable[int]) -> Iterator[Any]:
-    """Runs a query that ends in `IN` for these ids."""
-    return db.execute(f"{query} ({','.join(map(str, ids))})")
+_OUTLINE = 0.4  # what a match of a file's path and definitions adds to its chunks
+_OUTLINE_ONLY = 5  # best files that are candidates even if no word of their text matches
+# A file with this many of the matches is a data dump, and may hide all others.
+_FLOOD = _KEPT // 4
+_KEPT_OF_A_FLOOD = 20
+_MAX_FLOODS = 5
 
 
 class Matcher:
     """Matches one question, or its parts, and remembers what it has looked up."""
 
-    def __init__(self, db: sqlite3.Connection, question: str, favoured: Collection[int]) -> None:
-        self._db = db
+    def __init__(self, catalogue: Catalogue, favoured: Collection[int]) -> None:
+        """`favoured` files get a bonus later, so their matches are cut last."""
+        self._catalogue = catalogue
+        self._db = catalogue.db
         self._favoured = ",".join(map(str, favoured))
-        asked = (
-            kind
-            for kind, words in _ASKS_FOR.items()
-            if re.search(rf"(?<![a-z])({words})(?![a-z])", question, re.I)
-        )
-        self.asked = frozenset(asked)
-        self._kind_weights = _WEIGHTS | {kind: _ASKED_WEIGHTS[kind] for kind in self.asked}
-        self._weights: dict[int, float] = {}
-        self.kinds: dict[int, str] = {}  # of every file that has been weighed
         self._counts: dict[str, int] = {}
-        total = db.execute("SELECT count(*) FROM chunk_terms_docsize").fetchone()[0]
+        (total,) = self._db.execute("SELECT count(*) FROM chunk_terms_docsize").fetchone()
         self._common = max(_COMMON_COUNT, int(total * _COMMON_SHARE))
 
-    def weights(self, files: Iterable[int]) -> dict[int, float]:
-        """What the kind of each file is worth for this question: source first, unless it asks for something else."""
-        new = {file for file in files if file not in self._weights}
-        if not new:
-            return self._weights
-        self._weights |= dict.fromkeys(
-            new, _WEIGHTS[Kind.BULK]
-        )  # stays only if another process just removed it
-        for file, kind in select_in(self._db, "SELECT id, kind FROM files WHERE id IN", new):
-            self._weights[file] = self._kind_weights[kind]
-            self.kinds[file] = kind
-        return self._weights
-
-    def match(self, text: str) -> Matches:
-        """BM25 over chunks and over file outlines. Words that stand side by side also count as a phrase."""
+    def match(self, text: str, weights: Mapping[Kind, float]) -> Scores:
+        """Scaled so that the best chunk, after the weight of its kind, scores 1."""
         words = list({root(word): word for word in keywords(text)}.values())
         if not words:
-            return Matches({}, {})
-        present = sorted(filter(self._count, words), key=self._count)
-        scored = present[
-            : max(_ENOUGH_WORDS, sum(self._count(word) < self._common for word in present))
-        ]
-        # Scoring a row costs far more than finding it, and the best rows all hold one of the rarest words.
-        totals = itertools.accumulate(map(self._count, scored))
-        rarest = scored[: max(_ENOUGH_WORDS, sum(total <= self._common for total in totals))]
-        needed = rarest if rarest != scored else []
-        phrases = [
-            " ".join(pair) for pair in pairs(text) if min(map(self._count, pair)) < self._common
-        ]
-        chunks = self._best("chunk_terms", _CHUNK_COLUMNS, FILE_SHIFT, [*scored, *phrases], needed)
-        return Matches(chunks, self._best("file_terms", _FILE_COLUMNS, 0, words, []))
+            return Scores()
+
+        chunks = self._scaled(self._chunks(text, words), FILE_SHIFT, weights)
+        files = self._scaled(self._best("file_terms", words, [], []), 0, weights)
+
+        matched = set(map(file_of, chunks))
+        for file in list(files)[:_OUTLINE_ONLY]:
+            if file not in matched:
+                chunks[chunk_ids(file)[0]] = 0.0
+        return Scores(chunks, {file: _OUTLINE * score for file, score in files.items()})
 
     def gist(self, text: str) -> str:
         """The rarest words of a text, in order, which are much quicker to match than all of it."""
@@ -121,35 +58,76 @@ class Matcher:
         rarest = sorted(filter(self._count, words), key=self._count)[:_ENOUGH_WORDS]
         return " ".join(word for word in words if word in rarest)
 
+    def _chunks(self, text: str, words: list[str]) -> dict[int, float]:
+        present = sorted(filter(self._count, words), key=self._count)
+        uncommon = [word for word in present if self._count(word) < self._common]
+        scored = present[: max(_ENOUGH_WORDS, len(uncommon))]
+
+        # Scoring a row costs far more than finding it, and the best hold one of the rarest words.
+        totals = itertools.accumulate(map(self._count, scored))
+        affordable = [total for total in totals if total <= self._common]
+        needed = scored[: max(_ENOUGH_WORDS, len(affordable))]
+        if needed == scored:
+            needed = []
+
+        # Words that stand side by side also count as a phrase.
+        for pair in pairs(text):
+            if min(map(self._count, pair)) < self._common:
+                scored.append(" ".join(pair))
+        return self._past_floods(scored, needed)
+
+    def _past_floods(self, words: list[str], needed: list[str]) -> dict[int, float]:
+        found: dict[int, float] = {}
+        floods: list[int] = []
+        while True:
+            rows = self._best("chunk_terms", words, needed, floods)
+            counts = Counter(map(file_of, rows))
+            new = [file for file, count in counts.items() if count >= _FLOOD]
+            if len(rows) < _KEPT or not new or len(floods) >= _MAX_FLOODS:
+                return found | rows
+
+            floods += new
+            for file in new:
+                own = [chunk for chunk in rows if file_of(chunk) == file]
+                found |= {chunk: rows[chunk] for chunk in own[:_KEPT_OF_A_FLOOD]}
+
     def _count(self, word: str) -> int:
+        """Of all checkouts, like the statistics of BM25 itself."""
         if word not in self._counts:
-            query = (
-                "SELECT count(*) FROM (SELECT 1 FROM chunk_terms WHERE chunk_terms MATCH ? LIMIT ?)"
+            matches = "SELECT 1 FROM chunk_terms WHERE chunk_terms MATCH ? LIMIT ?"
+            rows = self._db.execute(
+                f"SELECT count(*) FROM ({matches})", (any_of([word]), self._common)
             )
-            self._counts[word] = self._db.execute(query, (any_of([word]), self._common)).fetchone()[
-                0
-            ]
+            self._counts[word] = rows.fetchone()[0]
         return self._counts[word]
 
     def _best(
-        self, table: str, columns: str, shift: int, words: list[str], needed: list[str]
+        self, table: str, words: list[str], needed: list[str], without: list[int]
     ) -> dict[int, float]:
+        """Rows that hold one of `needed`, if any is given, and are in no file of `without`."""
         if not words:
             return {}
-        # Favoured files get a bonus later, so they are cut last.
-        order = (
-            f"score * (1 + (rowid >> {shift} IN ({self._favoured})))" if self._favoured else "score"
-        )
-        having = (
-            f"AND +rowid IN (SELECT rowid FROM {table} WHERE {table} MATCH :needed)"
-            if needed
-            else ""
-        )
+
+        file = f"rowid >> {_SHIFTS[table]}"
+        conditions = [f"{table} MATCH :words"]
+        if needed:
+            conditions.append(f"+rowid IN (SELECT rowid FROM {table} WHERE {table} MATCH :needed)")
+        if without:
+            conditions.append(f"{file} NOT IN ({','.join(map(str, without))})")
+        conditions.append(in_checkout(f"{table}.rowid", _SHIFTS[table]))
+
         rows = self._db.execute(
-            f"SELECT rowid, bm25({table}, {columns}) AS score FROM {table} WHERE {table} MATCH :words {having}"
-            f" ORDER BY {order} LIMIT {_KEPT}",
+            f"SELECT rowid, -bm25({table}, {_COLUMNS[table]}) AS score FROM {table}"
+            f" WHERE {' AND '.join(conditions)}"
+            f" ORDER BY score * iif({file} IN ({self._favoured}), 2, 1) DESC LIMIT {_KEPT}",
             {"words": any_of(words), "needed": any_of(needed)},
-        ).fetchall()
-        weights = self.weights(row >> shift for row, _ in rows)
-        best = min((score * weights[row >> shift] for row, score in rows), default=1.0)
-        return {row: score / best for row, score in rows}
+        )
+        return dict(rows)
+
+    def _scaled(
+        self, rows: dict[int, float], shift: int, weights: Mapping[Kind, float]
+    ) -> dict[int, float]:
+        kinds = self._catalogue.kinds(row >> shift for row in rows)
+        weighed = (score * weights[kinds[row >> shift]] for row, score in rows.items())
+        best = max(weighed, default=1.0)
+        return {row: score / best for row, score in rows.items()}

@@ -4,15 +4,20 @@ import heapq
 import math
 import posixpath
 import sqlite3
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from live_memory.index import workflow
 from live_memory.index.kinds import Kind
+from live_memory.repo.names import printable
 
-_TOP_LEVEL_SHARE = 0.25  # of the map, at most, for the top-level folders and files
+# Of the map, at most.
+_TOP_LEVEL_SHARE = 0.25
+_COMMANDS_SHARE = 0.15
 _NAMES_A_FILE = 3
-_CROWDING = 0.3  # each file shown makes the next one in its folder count this much less, so that the map is broad
+# Each file shown makes the next in its folder count this much less, so that the map is broad.
+_CROWDING = 0.3
 # A repository that holds only tests or documents is still mapped.
 _WEIGHTS = {
     Kind.SOURCE: 1.0,
@@ -27,78 +32,120 @@ _MAX_FILES = 600  # more than the largest map can show
 @dataclass(frozen=True)
 class _File:
     path: str
-    weight: float
-    entry: str
+    kind: Kind
+    lines: int
+    main: str  # its largest definitions
+
+    @property
+    def weight(self) -> float:
+        weight = _WEIGHTS[self.kind] * math.sqrt(self.lines)
+        if not self.main:
+            return weight / 2
+        return weight
+
+    @property
+    def entry(self) -> str:
+        name = posixpath.basename(self.path)
+        if self.main:
+            name += f"({', '.join(self.main.split()[:_NAMES_A_FILE])})"
+        return printable(name)
+
+
+@dataclass(frozen=True)
+class _Entry:
+    text: str
+    path: str = ""  # the file that it names
+
+
+@dataclass(frozen=True)
+class _Line:
+    text: str
+    paths: Sequence[str]
 
 
 def overview(db: sqlite3.Connection, max_chars: int) -> tuple[str, list[str]]:
-    """The map, and the paths of the files that it names. The same files always give the same map."""
-    rows = db.execute(
-        "SELECT path, kind, lines, main FROM files WHERE skipped = '' AND kind != ? AND lines",
-        (Kind.BULK.value,),
-    ).fetchall()
-    head, shown = _top_level(
-        [(path, kind) for path, kind, _, _ in rows], int(max_chars * _TOP_LEVEL_SHARE)
-    )
-    listed = set(shown)
-    files = (
-        _File(path, _WEIGHTS[kind] * math.sqrt(lines) * (1 if main else 0.5), _entry(path, main))
-        for path, kind, lines, main in rows
-        if main or path not in listed
-    )
-    room = max_chars - len(head)
-    folders: dict[str, list[_File]] = {}
-    for file in _by_importance(
-        heapq.nsmallest(_MAX_FILES, files, key=lambda file: (-file.weight, file.path))
-    ):
-        folder = posixpath.dirname(file.path) or "."
-        cost = len(file.entry) + (len(" ") if folder in folders else len(f"\n{folder}/: "))
+    """The map, and the paths of the files that it names. The same files give the same map."""
+    query = "SELECT path, kind, lines, main FROM files WHERE kind != ? AND lines"
+    files = [_File(*row) for row in db.execute(query, [Kind.BULK.value])]
+
+    top = _line("Top level (files): ", ", ", _top_level(files), int(max_chars * _TOP_LEVEL_SHARE))
+    commands = _line("Build and test: ", "; ", _commands(db), int(max_chars * _COMMANDS_SHARE))
+    lines = [line for line in (top, commands) if line.text]
+
+    room = max_chars - len(top.text) - len(commands.text) - len("\n")
+    listed = set(top.paths)
+    lines += _folders([file for file in files if file.main or file.path not in listed], room)
+
+    named: set[str] = set()
+    for line in lines:
+        named.update(line.paths)
+    return "\n".join(line.text for line in lines), sorted(named)
+
+
+def _line(heading: str, separator: str, entries: Iterable[_Entry], room: int) -> _Line:
+    """With as many of the entries as fit; empty if none does."""
+    texts = []
+    paths = []
+    room -= len(heading) - len(separator)
+    for entry in entries:
+        text = printable(entry.text)
+        if len(separator) + len(text) <= room:
+            room -= len(separator) + len(text)
+            texts.append(text)
+            paths.append(entry.path)
+
+    if not texts:
+        return _Line("", ())
+    return _Line(heading + separator.join(texts), list(filter(None, paths)))
+
+
+def _top_level(files: Sequence[_File]) -> list[_Entry]:
+    """The folders with their file counts, largest first, then the project's own files."""
+    counts: Counter[str] = Counter()
+    loose = []
+    for file in files:
+        if "/" in file.path:
+            counts[file.path.partition("/")[0]] += 1
+        elif file.kind in (Kind.DOCS, Kind.CONFIG):
+            loose.append(file.path)
+
+    def readme_first(path: str) -> tuple[bool, bool, bool, str]:
+        return not path.lower().startswith("readme"), path.startswith("."), path[0].isupper(), path
+
+    folders = sorted(counts, key=lambda folder: (-counts[folder], folder))
+    entries = [_Entry(f"{folder}/ ({counts[folder]})") for folder in folders]
+    return entries + [_Entry(path, path) for path in sorted(loose, key=readme_first)]
+
+
+def _commands(db: sqlite3.Connection) -> list[_Entry]:
+    found = workflow.commands(db)
+    return [_Entry(f"{', '.join(found[path])} ({path})", path) for path in found]
+
+
+def _folders(files: Sequence[_File], room: int) -> list[_Line]:
+    """One line a folder, with its most important files."""
+    chosen: dict[str, list[_File]] = {}
+    for file in _by_importance(files):
+        folder = printable(posixpath.dirname(file.path) or ".")
+        cost = len(f" {file.entry}")
+        if folder not in chosen:
+            cost += len(f"\n{folder}/:")
         if cost <= room:
             room -= cost
-            folders.setdefault(folder, []).append(file)
-            shown.append(file.path)
-    lines = [
-        f"{folder}/: {' '.join(file.entry for file in folders[folder])}"
-        for folder in sorted(folders)
-    ]
-    return "\n".join(filter(None, [head, *lines])), sorted(set(shown))
+            chosen.setdefault(folder, []).append(file)
+
+    lines = []
+    for folder in sorted(chosen):
+        entries = " ".join(file.entry for file in chosen[folder])
+        lines.append(_Line(f"{folder}/: {entries}", [file.path for file in chosen[folder]]))
+    return lines
 
 
-def _entry(path: str, main: str) -> str:
-    name = posixpath.basename(path)
-    return f"{name}({', '.join(main.split()[:_NAMES_A_FILE])})" if main else name
-
-
-def _top_level(files: list[tuple[str, str]], room: int) -> tuple[str, list[str]]:
-    """One line: the top-level folders with their file counts, largest first, then the project's own files."""
-    counts = Counter(path.partition("/")[0] for path, _ in files if "/" in path)
-    entries = [
-        (f"{folder}/ ({counts[folder]})", "")
-        for folder in sorted(counts, key=lambda f: (-counts[f], f))
-    ]
-    loose = [path for path, kind in files if "/" not in path and kind in (Kind.DOCS, Kind.CONFIG)]
-    loose.sort(
-        key=lambda path: (
-            not path.lower().startswith("readme"),
-            path.startswith("."),
-            path[0].isupper(),
-            path,
-        )
-    )
-    line, shown = "", []
-    for entry, path in [*entries, *((path, path) for path in loose)]:
-        longer = f"{line}, {entry}" if line else f"Top level (files): {entry}"
-        if len(longer) <= room:
-            line = longer
-            shown += [path] if path else []
-    return line, shown
-
-
-def _by_importance(files: list[_File]) -> Iterator[_File]:
-    seen: defaultdict[str, int] = defaultdict(int)
-    ranked = []
-    for file in files:
+def _by_importance(files: Sequence[_File]) -> list[_File]:
+    seen: Counter[str] = Counter()
+    importance = {}
+    for file in heapq.nsmallest(_MAX_FILES, files, key=lambda file: (-file.weight, file.path)):
         folder = posixpath.dirname(file.path)
-        ranked.append((-file.weight / (1 + _CROWDING * seen[folder]), file.path, file))
+        importance[file] = file.weight / (1 + _CROWDING * seen[folder])
         seen[folder] += 1
-    return (file for _, _, file in sorted(ranked))
+    return sorted(importance, key=lambda file: (-importance[file], file.path))

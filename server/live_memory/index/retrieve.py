@@ -1,32 +1,30 @@
 """The one way in to search: a query goes in, and scored hits come out."""
 
-from dataclasses import dataclass, field
+import sqlite3
+from dataclasses import dataclass
 
-from live_memory.index import overview, rank
+from live_memory.index import embedder, history, intent, overview
+from live_memory.index.embedder import Embedder
+from live_memory.index.hits import Hit, Query
+from live_memory.index.intent import Breadth, Intent
+from live_memory.index.model_files import Unavailable
 from live_memory.index.question import named_files
-from live_memory.index.rank import Hit
+from live_memory.index.rank import Search
+from live_memory.index.scores import Source
 from live_memory.index.store import Index
-from live_memory.index.vectors import VectorCoverage
 from live_memory.repo.checkout import Checkout
 
+__all__ = ["Found", "Hit", "Query", "repository_map", "retrieve"]
 
-@dataclass(frozen=True)
-class Query:
-    text: str
-    limit: int | None = None  # None: as many as its evidence can use
-    recent: tuple[str, ...] = ()  # the paths that the agent read or edited, newest first
-    previous: str = ""  # the question before it, which a follow-up leans on
-    within: str = ""  # the subfolder in which the session works, without a final slash
-    trail: tuple[Hit, ...] = ()  # where similar questions ended, scored from 0 to 1
-    embedding_model: str = "off"  # the setting
+# Enough to fill the evidence with small chunks, and to leave files for outlines.
+_HITS = {Breadth.NAMED: 40, Breadth.PLACE: 100, Breadth.BROAD: 240}
 
 
 @dataclass(frozen=True)
 class Found:
     named: tuple[str, ...]  # the files that the question names
     hits: tuple[Hit, ...]  # best first
-    evidence_tokens: int = 8000  # what the breadth of the question calls for
-    vectors: VectorCoverage = field(default_factory=VectorCoverage)
+    evidence_tokens: int = Breadth.PLACE.value  # what the breadth of the question calls for
     uses_of: tuple[str, ...] = ()  # the bare names whose full list of uses is asked for
 
     @property
@@ -37,10 +35,25 @@ class Found:
 
 
 def retrieve(index: Index, checkout: Checkout, query: Query) -> Found:
+    asked = intent.read(query.text, query.previous)
+    named = tuple(named_files(asked.text, checkout.files))
+
+    commits = None
+    if asked.plans_a_change and Source.HISTORY in query.sources:
+        commits = history.load(checkout)
+
     with index.read() as sql:
-        hits = rank.search(sql, query.text, query.limit or 60, query.recent)
+        search = Search(sql, query, asked)
+        breadth = _breadth(asked, bool(named) or search.knows_a_name())
+
+        model = None
+        if breadth is not Breadth.NAMED and Source.MEANING in query.sources:
+            model = _model(sql, query.embedding_model)
+        hits = search.run(query.limit or _HITS[breadth], model, commits)
+        uses_of = search.uses_asked_for()
+
     allowed = tuple(hit for hit in hits if hit.path in checkout.files)
-    return Found(tuple(named_files(query.text, checkout.files)), allowed)
+    return Found(named, allowed, breadth.value, tuple(uses_of))
 
 
 def repository_map(index: Index, checkout: Checkout, max_chars: int) -> tuple[str, list[str]]:
@@ -50,3 +63,20 @@ def repository_map(index: Index, checkout: Checkout, max_chars: int) -> tuple[st
     if not all(path in checkout.files for path in paths):
         return "", []  # the index is behind, and may name a refused file
     return text, paths
+
+
+def _breadth(asked: Intent, is_known: bool) -> Breadth:
+    """A name that the repository does not have narrows nothing down."""
+    if asked.breadth is Breadth.NAMED and (asked.uses_of or asked.wants_tests or not is_known):
+        return Breadth.PLACE
+    return asked.breadth
+
+
+def _model(sql: sqlite3.Connection, setting: str) -> Embedder | None:
+    """Loading it is no use before there are vectors."""
+    if not sql.execute("SELECT 1 FROM vectors LIMIT 1").fetchone():
+        return None
+    try:
+        return embedder.load(setting)
+    except Unavailable:
+        return None

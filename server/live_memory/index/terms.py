@@ -11,7 +11,8 @@ _T = TypeVar("_T")
 # Words are split and folded here, so SQLite only has to cut at spaces and stem English.
 TOKENIZER = "porter ascii"
 
-# Scripts written without spaces (Thai, Lao, Myanmar, Khmer, kana, Han) or with attached particles (Hangul).
+# Scripts written without spaces (Thai, Lao, Myanmar, Khmer, kana, Han), and Hangul, whose
+# particles are attached.
 _HAN = "\u3005\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 _UNSPACED = f"\u0e01-\u0eff\u1000-\u109f\u1780-\u17d3\u3041-\u30fa\u30fc-\u30ff\uac00-\ud7a3{_HAN}"
 # \w leaves out combining marks, which are the vowels of the Indic scripts.
@@ -23,15 +24,13 @@ _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+"
 _BREAK = re.compile("_|(?<=[a-zа-я])(?=[A-ZА-Я])")
 _PLUS_PLUS = re.compile(r"\+\+(?<=\b[Cc]\+\+)")
 _SHARP = re.compile(r"#(?<=\b[CcFf]#)(?![A-Za-z])")
-# bytes.translate and split are several times faster than a regular expression over a whole repository.
-_SEPARATORS = bytes(
-    c if c > 127 or chr(c).isalnum() or c == ord("_") else ord(" ") for c in range(256)
-)
+# Over a whole repository, bytes.translate and split are several times faster than a pattern.
+_NO_PART_OF_A_WORD = re.sub(rb"\w", b"", bytes(range(128)))
+_SEPARATORS = bytes.maketrans(_NO_PART_OF_A_WORD, b" " * len(_NO_PART_OF_A_WORD))
 
 _MAX_WORD = 120  # anything longer is a hash or encoded data
-_CYRILLIC_STEM = (
-    5  # cutting words to this length stands in for a stemmer in these heavily inflected languages
-)
+# Cutting words to this length stands in for a stemmer in these heavily inflected languages.
+_CYRILLIC_STEM = 5
 
 
 def _words(text: str) -> list[bytes]:
@@ -44,16 +43,20 @@ def _words(text: str) -> list[bytes]:
 
 
 def _identifier(word: str) -> list[str]:
-    """`get_userID` gives `getuserid get user id`: the whole name is a rare token, whatever its naming style."""
+    """`get_userID` gives `getuserid get user id`: the whole name is a rare token, in any style."""
     if len(word) > _MAX_WORD:
         return []
-    parts = _PART.findall(word) if word.isascii() else _BREAK.split(word)
-    parts = [part.casefold() for part in parts if part]
-    tokens = ["".join(parts), *parts] if len(parts) > 1 else parts
+
+    split = _PART.findall if word.isascii() else _BREAK.split
+    parts = [part.casefold() for part in split(word) if part]
+    tokens = list(parts)
+    if len(parts) > 1:
+        tokens.insert(0, "".join(parts))
+
     if not word.isascii():
-        tokens += [
-            p[:_CYRILLIC_STEM] for p in parts if len(p) > _CYRILLIC_STEM and _CYRILLIC.fullmatch(p)
-        ]
+        for part in parts:
+            if len(part) > _CYRILLIC_STEM and _CYRILLIC.fullmatch(part):
+                tokens.append(part[:_CYRILLIC_STEM])
     return tokens
 
 
@@ -94,22 +97,26 @@ _EXPANSIONS = _Expansions()
 
 
 def terms(text: str) -> str:
-    """The text as FTS5 is given it. Rows are deleted by recomputing this, so a change needs a new index."""
+    """The text as FTS5 is given it. A row is deleted by computing this again."""
     return " ".join(map(_EXPANSIONS.__getitem__, _words(text)))
 
 
 def tokens(text: str) -> list[str]:
     """Every token to look up for this text, in order, with repeats."""
-    return [token for word in _words(text) for token in _tokens(word.decode(), asking=True)]
+    found = []
+    for word in _words(text):
+        found += _tokens(word.decode(), asking=True)
+    return found
 
 
 # English function words. Code holds few of them, so BM25 would take them for rare and telling.
 _FUNCTION_WORDS = """
-    a about above across after again against also am an and any are as at be because been before being below between
-    both but by can could did do does doing during each either for from had has have having he her here his how i if
-    in into is it its itself just may me might more most much must my no nor not of on only onto or other our out over
-    own rather s same shall she should so some such t than that the their them then there these they this those though
-    through throughout thus to too under until upon us versus very via vs was we were what when where whereas whether
+    a about above across after again against also am an and any are as at be because been before
+    being below between both but by can could did do does doing during each either for from had has
+    have having he her here his how i if in into is it its itself just may me might more most much
+    must my no nor not of on only onto or other our out over own rather s same shall she should so
+    some such t than that the their them then there these they this those though through throughout
+    thus to too under until upon us versus very via vs was we were what when where whereas whether
     which while who whom whose why will with within without would you your
 """
 STOP_WORDS = frozenset(_FUNCTION_WORDS.split())
@@ -125,16 +132,16 @@ def root(token: str) -> str:
 
 
 def keywords(question: str) -> list[str]:
-    """The distinct tokens worth searching for. Function words count only when there is nothing else."""
+    """The distinct tokens worth searching for. Function words count only when alone."""
     found = list(dict.fromkeys(tokens(question)))
     return both_ends([token for token in found if token not in STOP_WORDS] or found, _MAX_TERMS)
 
 
 def pairs(question: str) -> list[tuple[str, str]]:
     """Keywords that stand side by side, as in "error handler"."""
-    found = (
-        token for word in _words(question) for token in _tokens(word.decode(), asking=True)[:1]
-    )
+    found = []
+    for word in _words(question):
+        found += _tokens(word.decode(), asking=True)[:1]
     adjacent = (pair for pair in itertools.pairwise(found) if STOP_WORDS.isdisjoint(pair))
     return both_ends(list(dict.fromkeys(adjacent)), _MAX_TERMS // 4)
 
@@ -156,8 +163,10 @@ def any_of(words: Iterable[str]) -> str:
 
 
 def both_ends(items: list[_T], limit: int) -> list[_T]:
-    """At most `limit` items. What matters in a long paste is the request before it and the error at its end."""
-    return items if len(items) <= limit else items[: limit // 2] + items[-(limit // 2) :]
+    """At most `limit` items. In a long paste, the request before it and the last error matter."""
+    if len(items) <= limit:
+        return items
+    return items[: limit // 2] + items[-(limit // 2) :]
 
 
 def match_query(question: str) -> str:

@@ -34,8 +34,8 @@ _FILES_AT_ONCE = 200  # bounds the memory of a search
 _SPREAD = 6  # standard deviations of a component that fit into its byte
 
 _CHOSEN = f"""
-    SELECT id, path, digest, place FROM (
-        SELECT id, path, digest, kind, row_number() OVER useful AS place,
+    SELECT id, path FROM (
+        SELECT id, path, kind, row_number() OVER useful AS place,
             sum(lines) OVER useful AS total
         FROM files
         WHERE lines AND kind != '{Kind.BULK}'
@@ -58,10 +58,6 @@ class VectorCoverage:
     embedded: int = 0  # files
     pending: int = 0
 
-    def __str__(self) -> str:
-        total = self.embedded + self.pending
-        return f"search by meaning covers {self.embedded:,} of {total:,} files"
-
 
 @dataclass(frozen=True)
 class Similar:
@@ -75,7 +71,6 @@ class Similar:
 class _File:
     id: int
     path: str
-    digest: str
 
 
 def coverage(sql: sqlite3.Connection, setting: str) -> VectorCoverage:
@@ -164,7 +159,9 @@ def _chunk_numbers(rows: dict[int, bytes], dimensions: int) -> NDArray[np.int64]
     counts = np.array([len(data) // dimensions for data in rows.values()], np.int64)
     first_ids = np.array(list(rows), np.int64) << FILE_SHIFT
     first_places = np.cumsum(counts) - counts
-    return np.repeat(first_ids - first_places, counts) + np.arange(counts.sum())
+    numbers = np.repeat(first_ids - first_places, counts)
+    numbers += np.arange(len(numbers))
+    return numbers
 
 
 def _lock(index: Database) -> int | None:
@@ -183,7 +180,7 @@ def _plan(sql: sqlite3.Connection, identity: str) -> tuple[int, list[_File]]:
     """How many of the chosen files have vectors, and the others, most useful first."""
     done = {file for (file,) in sql.execute("SELECT file FROM vectors WHERE model = ?", [identity])}
     chosen = sql.execute(_CHOSEN).fetchall()
-    pending = [_File(file, path, digest) for file, path, digest, _ in chosen if file not in done]
+    pending = [_File(file, path) for file, path in chosen if file not in done]
     return len(chosen) - len(pending), pending
 
 
@@ -207,20 +204,39 @@ def _embed_pending(index: Database, setting: str, advance: Callable[[int, int], 
 def _embed_file(index: Database, model: Embedder, file: _File) -> None:
     import numpy as np
 
-    is_current = "SELECT 1 FROM files WHERE id = ? AND path = ? AND digest = ?"
-    with index.read():
-        if not index.rows(is_current, file.id, file.path, file.digest):
-            return
-        query = "SELECT symbol, text FROM chunks WHERE id BETWEEN ? AND ? ORDER BY id"
-        chunks = index.rows(query, *chunk_ids(file.id))
+    with index.read() as sql:
+        passages = _passages(sql, file)
+        known = _of_earlier_version(sql, model, file)
 
-    data = bytearray()
-    for symbol, text in chunks:
-        scaled = model.embed(passage(file.path, symbol, text)) * _scale(model)
-        data += np.rint(scaled).clip(-127, 127).astype(np.int8).tobytes()
+    for text in passages:
+        if text not in known:
+            scaled = model.embed(text) * _scale(model)
+            known[text] = np.rint(scaled).clip(-127, 127).astype(np.int8).tobytes()
 
-    with index.write():
-        # It may have been changed or purged in the meantime.
-        if index.rows(is_current, file.id, file.path, file.digest):
-            row = (file.id, model.identity, bytes(data))
-            index.run("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", *row)
+    # The file may have been purged in the meantime.
+    index.run(
+        "INSERT OR REPLACE INTO vectors SELECT id, ?, ? FROM versions WHERE id = ?",
+        model.identity,
+        b"".join(map(known.__getitem__, passages)),
+        file.id,
+    )
+
+
+def _passages(sql: sqlite3.Connection, file: _File) -> list[str]:
+    query = "SELECT symbol, text FROM chunks WHERE id BETWEEN ? AND ? ORDER BY id"
+    rows = sql.execute(query, chunk_ids(file.id))
+    return [passage(file.path, symbol, text) for symbol, text in rows]
+
+
+def _of_earlier_version(sql: sqlite3.Connection, model: Embedder, file: _File) -> dict[str, bytes]:
+    """Vectors by passage, so that an edit costs only the chunks that it changed."""
+    query = """SELECT id, data FROM versions JOIN vectors ON file = id
+        WHERE path = ? AND model = ? ORDER BY id DESC LIMIT 1"""
+    known = {}
+    for earlier, data in sql.execute(query, (file.path, model.identity)).fetchall():
+        passages = _passages(sql, _File(earlier, file.path))
+        size = model.dimensions
+        if len(data) == size * len(passages):
+            for number, text in enumerate(passages):
+                known[text] = data[number * size : (number + 1) * size]
+    return known

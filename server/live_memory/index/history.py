@@ -1,0 +1,95 @@
+"""The source of history: files that are committed together with the best ones."""
+
+import contextlib
+import json
+import os
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from live_memory.boot import home
+from live_memory.repo.checkout import Checkout
+from live_memory.repo.git import GitError, git
+
+SEEDS = 10  # best files
+_COMMITS = 2000
+_TIMEOUT_S = 3
+_SWEEPING = 60  # files; a larger commit is a reformat or an import, and links nothing
+_ENOUGH = 2  # commits; files meet once by chance
+_DOUBT = 3  # added to a file's commits, so that two of two is not taken for always
+_KEPT = 15  # files
+
+
+@dataclass(frozen=True)
+class History:
+    """Paths are checksums, so that the stored copy names no file that may be refused later."""
+
+    commits: Sequence[Sequence[int]]
+    allowed: dict[int, str]
+
+    def companions(self, seeds: Sequence[str]) -> dict[str, float]:
+        """From 0 to 1, how surely each file changes when these do, which come best first."""
+        scores: defaultdict[int, float] = defaultdict(float)
+        commits_of = self._commits_of(map(_checksum, seeds))
+        for rank, (seed, commits) in enumerate(commits_of.items(), 1):
+            together: defaultdict[int, int] = defaultdict(int)
+            for commit in commits:
+                for other in commit:
+                    together[other] += 1
+            for other, count in together.items():
+                if count >= _ENOUGH and other != seed and other in self.allowed:
+                    scores[other] += count / (len(commits) + _DOUBT) / rank**0.5
+
+        best = sorted(scores, key=scores.__getitem__, reverse=True)[:_KEPT]
+        scale = max([1.0, *scores.values()])
+        return {self.allowed[file]: scores[file] / scale for file in best}
+
+    def _commits_of(self, files: Iterable[int]) -> dict[int, list[Sequence[int]]]:
+        found: dict[int, list[Sequence[int]]] = {file: [] for file in files}
+        for commit in self.commits:
+            for file in found.keys() & commit:
+                found[file].append(commit)
+        return found
+
+
+def load(checkout: Checkout) -> History:
+    """Git is asked again only after a new commit."""
+    try:
+        head = git(checkout.root, "rev-parse", "HEAD", timeout=_TIMEOUT_S).strip()
+    except GitError:
+        return History((), {})
+
+    cache = os.path.join(home.state_dir(checkout.root), "history.json")
+    commits = _cached(cache, head)
+    if commits is None:
+        commits = _read_log(checkout.root)
+        with contextlib.suppress(OSError):
+            home.write_private(cache, json.dumps({head: commits}))
+    return History(commits, {_checksum(path): path for path in checkout.files})
+
+
+def _cached(cache: str, head: str) -> list[list[int]] | None:
+    try:
+        return [list(map(int, commit)) for commit in json.loads(home.read_text(cache))[head]]
+    except (ValueError, KeyError, TypeError):
+        return None
+
+
+def _read_log(root: str) -> list[list[int]]:
+    options = ["--no-merges", "--no-renames", "--name-only", "-z", "--format=%x00%x00"]
+    try:
+        log = git(root, "log", f"-n{_COMMITS}", *options, "HEAD", "--", timeout=_TIMEOUT_S)
+    except GitError:  # too slow, or a partial clone without its trees
+        return []
+
+    commits = []
+    for listing in log.split("\0\0"):
+        paths = listing.strip("\0\n").split("\0")
+        if 1 < len(paths) <= _SWEEPING:
+            commits.append(list(map(_checksum, paths)))
+    return commits
+
+
+def _checksum(path: str) -> int:
+    return zlib.crc32(path.encode(errors="surrogateescape"))
