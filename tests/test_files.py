@@ -12,7 +12,7 @@ import pytest
 
 from live_memory.boot.home import Problem
 from live_memory.core.decoding import decode
-from live_memory.repo import listing
+from live_memory.repo import listing, untracked
 from live_memory.repo.names import printable
 from live_memory.repo.reasons import LeftOut, Reason
 from live_memory.repo.text import Unreadable, to_text
@@ -292,3 +292,18 @@ def test_why_a_named_file_is_left_out(box):
     }
     expected |= dict.fromkeys(["auth.py", "src", ".", "nope.py", str(box.home), "a\0b", "x" * 999])
     assert {name: checkout.left_out(name) for name in expected} == expected
+
+
+@pytest.mark.parametrize("most_named", [100, 0])
+def test_files_are_found_in_new_folders_and_where_a_file_was(box, monkeypatch, most_named):
+    monkeypatch.setattr(untracked, "MAX_NAMED_FOLDERS", most_named)
+    box.write(".gitignore", "*.log\n")
+    (box.repo / "README.md").unlink()
+    new = {"README.md/a.md", "new/deep/b.py", "[x]/c.py", "src/d.py"}
+    for path in (*new, "new/run.log"):
+        box.write(path, "")
+
+    checkout = look(box)
+    assert set(checkout.files) == {*new, ".gitignore", "src/auth.py", "src/billing.py"}
+    assert set(checkout.ignored) == {"new/run.log"}
+    assert set(look(box, box.repo / "new").files) == {"deep/b.py"}

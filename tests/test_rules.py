@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from live_memory.repo.ignoring import walk
 from live_memory.repo.patterns import Patterns
 from live_memory.repo.reasons import Reason
+from live_memory.repo.untracked import find_untracked
 from tests.support.api import Say
 from tests.support.checkouts import look
 from tests.support.fuzz import examples
@@ -30,7 +31,7 @@ def refused(box, paths):
 # Ignore rules
 
 FOLDERS = ["", "gen/", "gen/sub/", "sub/", "sub/gen/"]
-NAMES = ["keep.py", "p.txt", "a b", "é", "[a]", "#a", "!a", "a ", "-"]
+NAMES = ["keep.py", "p.txt", "a b", "é", "[a]", "#a", "!a", "a ", "-", ":(a)"]
 PARTS = ["gen", "sub", "keep.py", "*.py", "*.txt", "*", "**", "?", "??", "[a-h]*", "[!g]*", "é"]
 PARTS += ["\\[a]", "[[]a]", "[]a-]", "[[:lower:]]*", "[z-a]", "[", "a b", "a\\ ", "\\#a", "\\!a"]
 PARTS += ["#a", "*e*p*", "**.py", "\\", "."]
@@ -53,6 +54,7 @@ def test_without_git_the_same_files_are_ignored_as_with_it(box):
     @given(top=st.lists(PATTERN, max_size=4), inner=st.lists(PATTERN, max_size=2))
     @example(top=["*", "!*/", "!*.py"], inner=[])
     @example(top=["gen/**", "!gen/keep.py"], inner=[])
+    @example(top=["!*"], inner=[])
     @example(top=["*.txt"], inner=["!sub/"])
     def check(top, inner):
         box.write(".gitignore", "\n".join(top))
@@ -60,6 +62,7 @@ def test_without_git_the_same_files_are_ignored_as_with_it(box):
         by_git = box.git("ls-files", "-z", "--others", "--exclude-standard").split("\0")[:-1]
         with Local(box).environment():
             assert set(walk(str(box.repo), [])) == set(by_git)
+            assert set(find_untracked(str(box.repo)).kept) == set(by_git)
 
     check()
 

@@ -1,6 +1,7 @@
 """Runs git so that nothing in the repository's own configuration is run, fetched or written."""
 
 import os
+from collections.abc import Sequence
 
 from live_memory.boot import processes, scope
 from live_memory.repo.names import on_disk
@@ -27,6 +28,29 @@ class NoGit(GitError):
 
 
 def git(root: str, *arguments: str, timeout: float = TIMEOUT_S) -> str:
+    return _output(_run(root, ["--literal-pathspecs", *arguments], timeout))
+
+
+def git_names(root: str, command: str, *arguments: str) -> list[str]:
+    """The paths that a command such as `ls-files` prints."""
+    return git(root, command, "-z", *arguments).split("\0")[:-1]
+
+
+def git_ignores(root: str, paths: Sequence[str]) -> set[str]:
+    """Those of the untracked paths that git ignores."""
+    if not paths:
+        return set()
+
+    # The dot keeps a name from being read as magic. With its slash, `a/` would match `a/*`.
+    asked = {f"./{path.removesuffix('/')}": path for path in paths}
+    given = "\0".join([*asked, ""]).encode(errors="surrogateescape")
+    done = _run(root, ["check-ignore", "--no-index", "-z", "--stdin"], TIMEOUT_S, given)
+    if done.status == 1:  # none is
+        return set()
+    return {asked[name] for name in _output(done).split("\0")[:-1]}
+
+
+def _run(root: str, arguments: list[str], timeout: float, given: bytes = b"") -> processes.Finished:
     top = root if scope.has_git(root) else scope.checkout_root(root)
     if not scope.has_git(top):
         raise NoGit("this is not a git checkout")
@@ -44,15 +68,13 @@ def git(root: str, *arguments: str, timeout: float = TIMEOUT_S) -> str:
         command += ["-c", setting]
     command += map(on_disk, arguments)
 
-    done = processes.run(command, timeout, env=_environment(top))
+    return processes.run(command, timeout, env=_environment(top), given=given)
+
+
+def _output(done: processes.Finished) -> str:
     if done.status != 0:
         raise GitError(" ".join(done.errors.split())[:500])
     return done.output.decode(errors="surrogateescape")
-
-
-def git_names(root: str, command: str, *arguments: str) -> list[str]:
-    """The paths that a command such as `ls-files` prints."""
-    return git(root, command, "-z", *arguments).split("\0")[:-1]
 
 
 def _environment(top: str) -> dict[str, str]:
@@ -63,7 +85,6 @@ def _environment(top: str) -> dict[str, str]:
 
     return environment | {
         "GIT_OPTIONAL_LOCKS": "0",
-        "GIT_LITERAL_PATHSPECS": "1",
         "GIT_NO_LAZY_FETCH": "1",
         "GIT_CEILING_DIRECTORIES": os.path.dirname(top),
         "LANGUAGE": "en",

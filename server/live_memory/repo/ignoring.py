@@ -12,13 +12,16 @@ from live_memory.core.decoding import NotText, decode
 from live_memory.repo.names import folder_of, from_disk, on_disk
 from live_memory.repo.patterns import Patterns, Tree
 
+_INTERNALS = (".git", ".hg", ".svn")
 # Folders that tools make, wherever they lie.
-TOOL_FOLDERS = frozenset(
-    """.git .hg .svn node_modules bower_components __pycache__ .venv venv site-packages .tox .nox
-    .mypy_cache .pytest_cache .ruff_cache .cache .gradle .idea .next .nuxt .terraform""".split()  # noqa: SIM905
-)
+TOOL_FOLDERS = {
+    *_INTERNALS,
+    *("node_modules", "bower_components", ".next", ".nuxt", ".cache", ".gradle", ".idea"),
+    *("__pycache__", ".venv", "venv", "site-packages", ".tox", ".nox", ".terraform"),
+    *(".mypy_cache", ".pytest_cache", ".ruff_cache"),
+}
 # Folders that are a build's output beside a project's manifest, and may be source anywhere else.
-OUTPUT_FOLDERS = frozenset({"build", "dist", "target"})
+OUTPUT_FOLDERS = {"build", "dist", "target"}
 _MANIFESTS = (
     *("package.json", "pyproject.toml", "setup.py", "setup.cfg", "Cargo.toml", "pom.xml", "go.mod"),
     *("build.gradle", "build.gradle.kts", "build.sbt", "CMakeLists.txt", "meson.build", "Makefile"),
@@ -95,7 +98,8 @@ def walk(root: str, ignored: list[str]) -> Iterator[str]:
             if is_folder:
                 path += "/"
 
-            if rules.ignores(path) or (_is_built(entry, folder) and not rules.keeps(path)):
+            is_built = _is_built(entry, folder) and not rules.keeps(path)
+            if is_built or entry.name in _INTERNALS or rules.ignores(path):
                 ignored.append(path)
             elif is_folder and not scope.has_git(entry.path):
                 pending.append(path)

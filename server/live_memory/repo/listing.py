@@ -13,13 +13,12 @@ from live_memory.repo.ignoring import IgnoreRules, walk
 from live_memory.repo.names import folder_of, folders_of, on_disk
 from live_memory.repo.reasons import Reason
 from live_memory.repo.stamps import stamp_of
+from live_memory.repo.untracked import find_untracked, untracked_in
 
 # Above the largest hand-maintained sources, and the SQLite amalgamation.
 MAX_FILE_BYTES = 10 * 1024 * 1024
 # Twice the Linux kernel.
 MAX_FILES = 200_000
-_UNTRACKED = ("--others", "--exclude-standard")
-_IGNORED = (*_UNTRACKED, "--ignored", "--directory")
 
 
 class _TooMany(Exception):
@@ -67,10 +66,11 @@ class Listing:
         """One repository, and then those inside it. The `outer` rules hold in it as well."""
         base = os.path.join(self.full(prefix), "")
         ignored: list[str] = []
-        submodules, clones = [], []
+        submodules: list[str] = []
+        clones = []
         gap = "\0"  # the latest folder that is not there, as most are not in a sparse checkout
 
-        for name in _list(self.full(prefix), ignored):
+        for name in _list(self.full(prefix), ignored, submodules):
             path = prefix + name
             if name.startswith(gap):
                 self.absent.append(path)
@@ -87,7 +87,7 @@ class Listing:
             elif name.endswith("/"):
                 clones.append(path)
             elif stat.S_ISDIR(status.st_mode):
-                submodules.append(f"{path}/")
+                submodules.append(name)
             elif reason := unfit(status):
                 self.skipped[path] = reason
             else:
@@ -96,10 +96,10 @@ class Listing:
                     raise _TooMany
 
         self.ignored += [prefix + name for name in ignored]
-        for folder in submodules:
-            if scope.has_git(self.full(folder)):
-                self._add_inner(folder, outer)
-        for folder in sorted(clones):
+        for name in submodules:
+            if scope.has_git(self.full(prefix + name)):
+                self._add_inner(f"{prefix}{name}/", outer)
+        for folder in sorted(set(clones)):
             self._add_inner(folder, [*outer, (prefix, IgnoreRules(self.full(prefix)))])
 
     def _add_inner(self, folder: str, outer: list[tuple[str, IgnoreRules]]) -> None:
@@ -153,7 +153,7 @@ class Listing:
 def list_ignored(root: str) -> list[str]:
     """Ignored files and folders; a folder stands for all that it holds."""
     try:
-        return git_names(root, "ls-files", *_IGNORED)
+        return find_untracked(root).ignored
     except GitError:
         ignored: list[str] = []
         list(walk(root, ignored))
@@ -181,20 +181,33 @@ def is_git_folder(full: str) -> bool:
     return has_head and has_objects
 
 
-def _list(root: str, ignored: list[str]) -> Iterator[str]:
-    """A submodule is one path, and another repository ends in a slash."""
+def _list(root: str, ignored: list[str], folders: list[str]) -> Iterator[str]:
+    """A submodule is one path, and another repository ends in a slash.
+
+    The caller adds to `folders` each tracked path that turns out to be a folder on disk.
+    """
     # Git takes as long to walk the disk as the caller takes over the tracked files.
-    untracked = threads.start(git_names, root, "ls-files", *_UNTRACKED)
+    walking = threads.start(find_untracked, root)
     try:
         tracked = git_names(root, "ls-files")
     except NoGit:
         yield from walk(root, ignored)
         return
-
-    passed_over = threads.start(git_names, root, "ls-files", *_IGNORED)
     yield from dict.fromkeys(tracked)  # a file in conflict is there three times
-    yield from untracked.result()
-    ignored += passed_over.result()
+
+    # That walk passes over a folder that has taken a tracked file's place.
+    replaced = [name for name in folders if _is_plain_folder(os.path.join(root, on_disk(name)))]
+    for untracked in (walking.result(), untracked_in(root, replaced)):
+        ignored += untracked.ignored
+        yield from untracked.kept
+
+
+def _is_plain_folder(full: str) -> bool:
+    """Not a submodule, whether it is checked out or still empty."""
+    try:
+        return not scope.has_git(full) and bool(os.listdir(full))
+    except OSError:
+        return False
 
 
 def _missing_folder(base: str, name: str) -> str:
