@@ -135,6 +135,24 @@ def test_it_does_so_from_a_subfolder_and_in_an_added_folder(box, where):
         assert "É.txt" in allowed
 
 
+def test_a_session_that_is_kept_to_its_folder_is_kept_there_by_the_guard_too(box):
+    project = box.write("sub/c.csv", "").parent
+    values = {"permissions": {"blockReadsOutsideWorkingDirectories": True, "allow": ["Read"]}}
+    settings(box, values, box.home / ".claude/settings.json")
+    theirs = refused_by_the_client(box, box.repo, cwd=project)
+    assert "a.js" in theirs
+    assert theirs == set(PATHS) - look(box, box.repo, project).files.keys()
+
+
+def test_an_added_folders_own_settings_open_nothing_that_the_user_closed(box):
+    added = box.write(box.folder / "added/a.py", CANARY).parent
+    closed = {"sandbox": {"filesystem": {"denyRead": [str(added)]}}}
+    settings(box, closed, box.home / ".claude/settings.json")
+    opened = {"sandbox": {"filesystem": {"allowRead": ["./a.py"]}}}
+    settings(box, opened, added / ".claude/settings.json")
+    assert look(box, added, box.repo).files == {}
+
+
 @pytest.mark.parametrize(
     ("sandbox", "expected"),
     [

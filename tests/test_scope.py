@@ -155,6 +155,18 @@ def test_in_a_folder_of_repositories_a_cd_into_one_keeps_them_all(box):
     assert str(work) in reply
 
 
+def test_in_a_folder_of_repositories_each_ones_settings_hold_in_it_alone(box):
+    work = box.folder / "work"
+    for name, text in {
+        "denies": '{"permissions": {"deny": ["Read(lib.py)", "Read(//**/lib.py)"]}}',
+        "sandboxed": '{"sandbox": {"filesystem": {"denyRead": ["/"]}}}',
+        "broken": "{",
+        "open": "{}",
+    }.items():
+        box.write(repository(box, work / name) / ".claude/settings.json", text)
+    assert [path for path in look(box, work).files if "lib" in path] == ["open/lib.py"]
+
+
 @pytest.mark.parametrize("damage", ["index", "pointer"])
 def test_a_submodule_that_git_refuses_costs_only_itself(box, damage):
     for name in ("good", "bad"):

@@ -53,7 +53,7 @@ def read_denials(files: Sequence[SettingsFile], projects: Sequence[str]) -> list
 
 
 def sandbox_denials(files: Sequence[SettingsFile], projects: Sequence[str]) -> list[str]:
-    """From the sandbox's `denyRead` and credential files. `allowRead` opens a part again."""
+    """From the sandbox's `denyRead` and credential files."""
     denied: list[str] = []
     for file in files:
         entries = _as_list(_filesystem(file).get("denyRead"))
@@ -65,20 +65,27 @@ def sandbox_denials(files: Sequence[SettingsFile], projects: Sequence[str]) -> l
                 denied += _from_path(pattern, [*projects, str(file.path.parent)])
             if entry.startswith("/") and entry.strip("/*"):  # once relative to the project
                 denied += _from_path(entry.lstrip("/"), projects)
-
-    reopened = [f"!{pattern}" for pattern in _allowed(files)]
-    return reopened + denied if denied else []
+    return denied
 
 
-def _allowed(files: Sequence[SettingsFile]) -> Iterator[str]:
+def sandbox_openings(files: Sequence[SettingsFile]) -> list[str]:
+    """From `allowRead`, which opens a part of a denied folder again."""
     managed = [file for file in files if file.scope == "managed"]
     if any(_filesystem(file).get("allowManagedReadPathsOnly") for file in managed):
         files = managed
 
+    opened: list[str] = []
     for file in files:
         base = file.path.parent.parent if file.scope == "project" else file.path.parent
         for entry in _paths(_as_list(_filesystem(file).get("allowRead"))):
-            yield from _from_path(entry, [str(base)])
+            opened += _from_path(entry, [str(base)])
+    return [f"!{pattern}" for pattern in opened]
+
+
+def keeps_to_project(files: Sequence[SettingsFile]) -> bool:
+    """Whether a session in a subfolder may not read the rest of its repository."""
+    name = "blockReadsOutsideWorkingDirectories"
+    return any(file.section("permissions").get(name) is True for file in files)
 
 
 def _filesystem(file: SettingsFile) -> dict[str, object]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from live_memory.boot import home, scope
+from live_memory.boot.home import Problem
 from live_memory.core import claude_settings
 from live_memory.repo import denials
 from live_memory.repo.credential_files import is_credential
@@ -33,6 +34,7 @@ class _Rules:
     layers: tuple[_Layer, ...]
     way_in: str = ""  # from the top of the layers to the checkout
     can_reopen: bool = False
+    within: str = ""  # the folder of the checkout in which they hold
 
 
 class Guard:
@@ -54,6 +56,8 @@ class Guard:
             return Reason.CREDENTIAL
 
         for rules, tree in self._trees:
+            if not path.startswith(rules.within):
+                continue
             if tree.excludes(denials.composed(rules.way_in + path)):
                 return rules.reason
         return None
@@ -62,7 +66,7 @@ class Guard:
 def load_guard(listing: Listing, project: str) -> Guard:
     """The rules as they are on disk now. Verdicts are kept for as long as these stay the same."""
     root = listing.root
-    rules = [*_ignore_files(listing, project), *_attributes(listing), *_settings(root, project)]
+    rules = [*_ignore_files(listing, project), *_attributes(listing), *_settings(listing, project)]
 
     surroundings = ""
     if not scope.has_git(root):
@@ -161,26 +165,51 @@ def _encrypted(files: dict[str, str], macros: dict[str, bool], way_in: str) -> _
     return _Rules(Reason.ENCRYPTED, tuple(layers) if encrypts else (), way_in, can_reopen=True)
 
 
-def _settings(root: str, project: str) -> Iterator[_Rules]:
-    """The session's rules hold in every checkout, and so do those of the checkout itself."""
+def _settings(listing: Listing, project: str) -> Iterator[_Rules]:
+    """The session's rules hold in every checkout, and each repository's own hold in it."""
+    root = listing.root
     session = scope.checkout_root(project)
     own = scope.checkout_root(root)
+    of_session = claude_settings.settings_files(scope.main_worktree(session), session, project)
     places = [scope.main_worktree(session), scope.main_worktree(own), session, own, root, project]
     projects = list(dict.fromkeys(places))
     files = claude_settings.settings_files(*projects)
-    way_in = f"{denials.absolute(root)}/"
 
     denied = denials.read_denials(files, projects)
     data = os.path.realpath(home.data_dir())
     if scope.is_inside(data, root):
         denied.append(denials.below(data, "**"))
-    yield _Rules(Reason.DENIED, _one_layer(denied), way_in)
+    yield _denied(root, denied)
 
-    sandboxed = denials.sandbox_denials(files, projects)
-    yield _Rules(Reason.DENIED, _one_layer(sandboxed), way_in, can_reopen=True)
+    for inner in listing.repositories[1:]:
+        yield from _inner_settings(root, listing.full(inner))
+
+    if sandboxed := denials.sandbox_denials(files, projects):
+        yield _denied(root, denials.sandbox_openings(of_session) + sandboxed, can_reopen=True)
+
+    if denials.keeps_to_project(of_session) and scope.is_inside(project, root):
+        only_project = [denials.below(root, ""), "!" + denials.below(project, "")]
+        yield _denied(root, only_project, can_reopen=True)
 
 
-def _one_layer(patterns: list[str]) -> tuple[_Layer, ...]:
-    if not patterns:
-        return ()
-    return (_Layer("", tuple(dict.fromkeys(patterns))),)
+def _inner_settings(root: str, inner: str) -> list[_Rules]:
+    """Settings that cannot be read cost only the repository that holds them."""
+    try:
+        files = [file for file in claude_settings.settings_files(inner) if file.scope == "project"]
+    except Problem:
+        return [_denied(root, [denials.below(inner, "**")])]
+
+    denied = denials.read_denials(files, [inner])
+    sandboxed = denials.sandbox_denials(files, [inner])
+    if sandboxed:
+        sandboxed = [*denials.sandbox_openings(files), *sandboxed]
+    return [
+        _denied(root, denied, within=inner),
+        _denied(root, sandboxed, can_reopen=True, within=inner),
+    ]
+
+
+def _denied(root: str, patterns: list[str], can_reopen: bool = False, within: str = "") -> _Rules:
+    layers = (_Layer("", tuple(dict.fromkeys(patterns))),) if patterns else ()
+    folder = f"{relative(within, root)}/" if within else ""
+    return _Rules(Reason.DENIED, layers, f"{denials.absolute(root)}/", can_reopen, folder)
