@@ -182,6 +182,23 @@ def test_a_locked_index_is_named_and_shows_no_refused_file(box):
         assert b"charge_card" not in box.stored_bytes()
 
 
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE chunks SET text = text || CAST(x'fffe' AS TEXT)",
+        "UPDATE present SET path = path || CAST(x'fffe' AS TEXT)",
+        "UPDATE versions SET kind = 'sourcX'",
+    ],
+)
+def test_a_bad_row_is_rebuilt_and_reported(box, damage):
+    local = Local(box)
+    with updated(box) as index:
+        index.run(damage)
+
+    assert "def check_password" in local.ask("check_password").text
+    assert "damaged" in local.stats().problems[0]
+
+
 def test_coverage_reads_plainly():
     assert str(Coverage(1, 0)) == "1 file indexed"
     assert str(Coverage(1200, 0, 9, 9)) == "1,200 files indexed"

@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from live_memory.core.database import Rebuilt
 from live_memory.index import expiry, location, references, versions, workers
 from tests.support.shared_index import add_worktree, opened, stored_paths, update, updated
 
@@ -199,11 +200,12 @@ def test_empty_removes_the_index_of_every_worktree(box):
     box.write(other / "only.py", PRIVATE)
     update(box, other)
 
-    with opened(box, other) as (session, _), updated(box) as index:
+    with opened(box, other) as (session, checkout), updated(box) as index:
         index.empty()
         assert not is_stored(box)
         assert stored_paths(index) == []
-        assert session.was_removed()
+        with pytest.raises(Rebuilt):
+            session.build(checkout)
     assert defined(box, "Qqzzclass", other) == ["only.py"]
 
 

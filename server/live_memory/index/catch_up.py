@@ -32,7 +32,10 @@ def catch_up(index: SharedIndex, checkout: Checkout, question: str, until: float
     for _ in range(2):
         if not pending:
             break
+
+        index.require_in_place()
         _run_builder(index, checkout, _likely(checkout, question, pending), until)
+        index.require_in_place()
         pending = _update_if_few(index, checkout, until)
         if index.found_locked or time.monotonic() >= until:
             break

@@ -19,10 +19,9 @@ _LIBRARIES = ("tree_sitter", "charset_normalizer")
 def fingerprint() -> str:
     """Takes a few milliseconds, once: a process keeps the code that it started with."""
     digest = hashlib.blake2b(digest_size=8)
-    for source in sorted([*_modules(), *_PACKAGE.glob("index/queries/*")]):
-        if source.is_file():
-            digest.update(source.name.encode())
-            digest.update(source.read_bytes().replace(b"\r\n", b"\n"))
+    for source in sorted([*_modules(), *_PACKAGE.glob("index/queries/*.scm")]):
+        digest.update(source.name.encode())
+        digest.update(source.read_bytes().replace(b"\r\n", b"\n"))
 
     digest.update(" ".join(_libraries()).encode())
     digest.update(unicodedata.unidata_version.encode())  # it decides what a letter is

@@ -4,14 +4,19 @@ The term index narrows the search to the chunks that have the word, in any langu
 """
 
 import hashlib
+import itertools
 import re
 import sqlite3
+import struct
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from live_memory.core.span import Span
 from live_memory.index.tables import FILE_SHIFT, chunk_ids, in_checkout
 from live_memory.index.terms import any_of, tokens, without_unspaced
+
+TALLY = struct.Struct("<QQQ")  # a version, its number of places, and the sum of their hashes
+HASH_RANGE = 2**64
 
 
 @dataclass(frozen=True)
@@ -121,7 +126,17 @@ def holder_of(number: int, near: Sequence[Holder], passage: Passage) -> Holder:
     return Holder("", passage.symbol, passage.span, 0)
 
 
-def place_hashes(db: sqlite3.Connection, name: str, found: Sequence[Passage]) -> set[int]:
+def tally(db: sqlite3.Connection, name: str, after: int) -> bytes:
+    """One TALLY for each version after this id that has the name."""
+    packed = []
+    found = passages(db, name, after)
+    for version, in_file in itertools.groupby(found, key=lambda passage: passage.file):
+        hashes = _place_hashes(db, name, list(in_file))
+        packed.append(TALLY.pack(version, len(hashes), sum(hashes) % HASH_RANGE))
+    return b"".join(packed)
+
+
+def _place_hashes(db: sqlite3.Connection, name: str, found: Sequence[Passage]) -> set[int]:
     """For passages of one file, a hash of its path with each definition that has the name."""
     file = found[0].file
     (path,) = db.execute("SELECT path FROM versions WHERE id = ?", (file,)).fetchone()

@@ -28,6 +28,7 @@ def vanished(index: SharedIndex, checkout: Checkout) -> dict[str, Version]:
 
 def purge(index: SharedIndex, checkout: Checkout, gone: Iterable[str]) -> None:
     """Every stored path counts, also one of another branch. `gone` are the vanished ones."""
+    index.require_sound_rows()
     gone = set(gone)
     elsewhere = index.rows(
         """SELECT DISTINCT path FROM versions

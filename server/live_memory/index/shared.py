@@ -7,8 +7,9 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator
 
-from live_memory.core.database import META, Database, Locked, unwritable
+from live_memory.core.database import META, Database, Locked, Rebuilt, unwritable
 from live_memory.index import location, tables
+from live_memory.index.kinds import Kind
 from live_memory.repo.checkout import Checkout
 
 # The fingerprint covers the schema, so there is never a second step.
@@ -28,10 +29,17 @@ class SharedIndex(Database):
         self._present_as_of: tuple[int, int] | None = None
         self._connect()
 
+    @contextlib.contextmanager
+    def write(self) -> Iterator[sqlite3.Connection]:
+        self.require_in_place()  # which is what stops a build when the index is emptied
+        with super().write() as sql:
+            yield sql
+
     def try_write(self, change: Callable[[sqlite3.Connection], object]) -> bool:
         """Make a change that can be left for later. False if another process holds the lock."""
         with self._lock:
-            if self.in_transaction:  # a snapshot cannot become a write
+            # A snapshot cannot become a write.
+            if self.in_transaction or self.was_removed():
                 return False
             try:
                 with self.waiting(0 if self.found_locked else PATIENCE_S), self.write() as sql:
@@ -69,6 +77,17 @@ class SharedIndex(Database):
             return self.path.stat().st_ino != self._inode
         except OSError:
             return True
+
+    def require_in_place(self) -> None:
+        if self.was_removed():
+            raise Rebuilt(f"{self.path} was emptied or replaced while it was in use. Try again.")
+
+    def require_sound_rows(self) -> None:
+        """SQLite notices broken pages and broken text, but not a value that makes no sense."""
+        kinds = ", ".join(f"'{kind}'" for kind in Kind)
+        query = f"SELECT 1 FROM versions WHERE kind NOT IN ({kinds}) OR typeof(lines) != 'integer'"
+        if self.rows(query):
+            raise self.set_aside()
 
     def hide(self, versions: Iterable[int]) -> None:
         """From this connection's searches."""
@@ -110,8 +129,12 @@ class SharedIndex(Database):
         except OSError as error:
             raise unwritable(error) from error
 
-        self.rows("PRAGMA temp_store = MEMORY")
-        self.hide(())
+        try:
+            self.rows("PRAGMA temp_store = MEMORY")
+            self.hide(())
+        except BaseException:
+            self.close()
+            raise
 
 
 def checkout_id(root: str) -> int:

@@ -5,16 +5,13 @@ stored, and only the versions that are newer than them are searched again.
 """
 
 import hashlib
-import itertools
 import sqlite3
-import struct
 from dataclasses import dataclass
 
 from live_memory.index import occurrences
+from live_memory.index.occurrences import HASH_RANGE, TALLY
 from live_memory.index.shared import SharedIndex
 
-_TALLY = struct.Struct("<QQQ")  # a version, its number of places, and the sum of their hashes
-_HASH_RANGE = 2**64
 _WORTH_STORING = 20  # versions searched; fewer take less time than a write
 _MAX_NAMES = 2000
 
@@ -32,7 +29,7 @@ def usage(index: SharedIndex, name: str) -> Usage:
         searched, tallies = _stored(sql, key)
         (newest,) = sql.execute("SELECT coalesce(max(id), 0) FROM versions").fetchone()
         if searched < newest:
-            tallies += _tally(sql, name, after=searched)
+            tallies += occurrences.tally(sql, name, after=searched)
         present = index.present_versions()
 
     if newest - searched >= _WORTH_STORING:
@@ -40,27 +37,18 @@ def usage(index: SharedIndex, name: str) -> Usage:
 
     count = 0
     total = 0
-    for version, places, hashed in _TALLY.iter_unpack(tallies):
+    for version, places, hashed in TALLY.iter_unpack(tallies):
         if version in present:
             count += places
             total += hashed
-    return Usage(count, f"{total % _HASH_RANGE:016x}")
-
-
-def _tally(sql: sqlite3.Connection, name: str, after: int) -> bytes:
-    packed = []
-    found = occurrences.passages(sql, name, after)
-    for version, passages in itertools.groupby(found, key=lambda passage: passage.file):
-        hashes = occurrences.place_hashes(sql, name, list(passages))
-        packed.append(_TALLY.pack(version, len(hashes), sum(hashes) % _HASH_RANGE))
-    return b"".join(packed)
+    return Usage(count, f"{total % HASH_RANGE:016x}")
 
 
 def _stored(sql: sqlite3.Connection, key: bytes) -> tuple[int, bytes]:
     """The newest version that was searched, and the tallies. A damaged row counts as none."""
     query = """SELECT newest, data FROM tallies WHERE name_hash = ?
         AND typeof(newest) = 'integer' AND typeof(data) = 'blob' AND length(data) % ? = 0"""
-    return sql.execute(query, (key, _TALLY.size)).fetchone() or (0, b"")
+    return sql.execute(query, (key, TALLY.size)).fetchone() or (0, b"")
 
 
 def _store(sql: sqlite3.Connection, key: bytes, newest: int, tallies: bytes) -> None:

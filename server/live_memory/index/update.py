@@ -61,8 +61,6 @@ def build(index: SharedIndex, checkout: Checkout, advance: Advance) -> bool:
         pending = sorted(index.outdated(checkout), key=functools.partial(priority, checkout))
         done = 0
         for paths, batch, prepared in _parsed_ahead(index, checkout, pending):
-            if index.was_removed():
-                return True
             with index.write() as sql:
                 _store(index, checkout, batch, prepared, sql)
             done += len(paths)
