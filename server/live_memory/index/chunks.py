@@ -77,7 +77,7 @@ def _missed(likely: list[Tag], parsed: list[Tag], errors: list[Span]) -> list[Ta
 
 def _cut(path: str, lines: Sequence[str], tags: list[Tag]) -> list[Chunk]:
     found = nest(tags)
-    declared = [definition.line for definition in found]
+    declared = [definition.tag.line for definition in found]
 
     chunks: list[Chunk] = []
     for section in sections(path, lines):
@@ -125,7 +125,7 @@ def _only_values(piece: Chunk) -> bool:
 
 
 def _size(lines: Sequence[str], span: Span) -> int:
-    return sum(map(len, span.of(lines))) + span.length - 1
+    return len("\n".join(span.of(lines)))
 
 
 def _fit(lines: Sequence[str], first: Chunk, second: Chunk, most: int) -> bool:
@@ -167,27 +167,29 @@ class _Region:
         """
         start = self.span.start
         for member in members:
-            fits = start <= member.span.start and member.span.end <= self.span.end
-            if not fits or member.span.length < self._shortest(member):
+            own = member.tag.span
+            fits = start <= own.start and own.end <= self.span.end
+            if not fits or own.length < self._shortest(member):
                 loose += member.with_members()
                 continue
 
             # A bare `class Name {` or a closing brace is no use alone, so it joins the member.
-            first = member.span.start
+            first = own.start
             if self.owner and member is members[0] and first - start <= _BARE_HEADER:
                 first = start
-            elif first > start:
+            elif any(map(str.strip, self.lines[start - 1 : first - 1])):
                 yield from self._pieces(Span(start, first - 1), loose)
                 loose = []
 
-            span = Span(first, self._after_closers(member.span.end))
+            span = Span(first, self._after_closers(own.end))
             yield from _Region(self.lines, span, member.symbol, member)._definition(member, loose)
             start, loose = span.end + 1, []
-        yield from self._pieces(Span(start, self.span.end), loose)
+        if start <= self.span.end:
+            yield from self._pieces(Span(start, self.span.end), loose)
 
     def _definition(self, found: Definition, headers: list[Definition]) -> Iterator[Chunk]:
         longest_whole = MAX_LINES
-        if found.role is Role.TYPE or found.role is Role.EXTENSION:
+        if found.tag.role in (Role.TYPE, Role.EXTENSION):
             longest_whole = 0 if headers else _SMALL_TYPE
 
         if self.span.length <= longest_whole:
@@ -195,7 +197,7 @@ class _Region:
         return self.cut(found.members, [*headers, found])
 
     def _shortest(self, member: Definition) -> int:
-        if self.owner and self.owner.role is Role.FUNCTION:
+        if self.owner and self.owner.tag.role is Role.FUNCTION:
             return _SMALL_TYPE  # small helpers inside a function are part of its flow
         return _SMALL_VALUE if member.is_value else 2
 
@@ -216,9 +218,9 @@ class _Region:
         waiting = list(reversed(loose))
         for piece in spans:
             here = []
-            while waiting and (waiting[-1].line <= piece.end or piece is spans[-1]):
+            while waiting and (waiting[-1].tag.line <= piece.end or piece is spans[-1]):
                 one = waiting.pop()
-                here.append(Defined(one.name, one.symbol, one.span, one.is_value, one.line))
+                here.append(Defined(one.name, one.symbol, one.tag.span, one.is_value, one.tag.line))
 
             whole = self.span if self.owner and self.owner.is_code else piece
             yield _chunk(piece, self.symbol, whole, here)

@@ -21,6 +21,10 @@ class Role(Enum):
     EXTENSION = auto()  # adds members to a type that is defined elsewhere, as Rust's `impl`
 
 
+_VALUES = (Role.VALUE, Role.MEMBER)
+_CODE = (Role.FUNCTION, Role.LABEL)
+
+
 @dataclass(frozen=True, slots=True)
 class Tag:
     name: str  # with the qualifier that is written there, if any: "Cart.add"
@@ -35,19 +39,17 @@ class Tag:
 class Definition:
     name: str  # "" for a label or an extension, which define nothing new
     symbol: str  # qualified by the definitions around it
-    role: Role
-    span: Span
-    line: int
+    tag: Tag
     members: list["Definition"] = field(default_factory=list)
 
     @property
     def is_value(self) -> bool:
-        return self.role is Role.VALUE or self.role is Role.MEMBER
+        return self.tag.role in _VALUES
 
     @property
     def is_code(self) -> bool:
         """Whether its body is statements, and not members."""
-        return self.role is Role.FUNCTION or self.role is Role.LABEL
+        return self.tag.role in _CODE
 
     def with_members(self) -> Iterator["Definition"]:
         yield self
@@ -55,16 +57,10 @@ class Definition:
             yield from member.with_members()
 
 
-@dataclass(frozen=True, slots=True)
-class _Open:
-    tag: Tag
-    definition: Definition
-
-
 def nest(tags: Iterable[Tag]) -> list[Definition]:
     """The outermost definitions in order, each with its members."""
     outermost: list[Definition] = []
-    around: list[_Open] = []
+    around: list[Definition] = []
     for tag in sorted(tags, key=_outer_first):
         while around and not _is_inside(tag, around[-1].tag):
             around.pop()
@@ -73,11 +69,11 @@ def nest(tags: Iterable[Tag]) -> list[Definition]:
             definition = _define(tag, "")
             outermost.append(definition)
         elif len(around) < _MAX_DEPTH and _counts(tag, around[-1]):
-            definition = _define(tag, _owner(tag, around[-1].definition))
-            around[-1].definition.members.append(definition)
+            definition = _define(tag, _owner(tag, around[-1]))
+            around[-1].members.append(definition)
         else:
             continue
-        around.append(_Open(tag, definition))
+        around.append(definition)
     return outermost
 
 
@@ -92,24 +88,24 @@ def _is_inside(tag: Tag, outer: Tag) -> bool:
     return tag.end < outer.end
 
 
-def _counts(tag: Tag, parent: _Open) -> bool:
+def _counts(tag: Tag, parent: Definition) -> bool:
     if tag.role is Role.LABEL:
-        return parent.tag.role is not Role.FUNCTION and not parent.definition.is_value
-    if tag.role is Role.VALUE and parent.definition.is_code:
+        return parent.tag.role is not Role.FUNCTION and not parent.is_value
+    if tag.role is Role.VALUE and parent.is_code:
         return False
     if parent.tag.role is Role.TYPE and tag.role is not Role.TYPE:
         return True  # even a constructor, which has the name of its class
 
     # `exports.load = function load() {}` and `typedef struct node {} node` define one thing.
-    return tag.name != parent.definition.name or tag.end[0] != parent.tag.end[0]
+    return tag.name != parent.name or tag.end[0] != parent.tag.end[0]
 
 
 def _owner(tag: Tag, parent: Definition) -> str:
-    if parent.role is Role.LABEL:
+    if parent.tag.role is Role.LABEL:
         return ""
 
     is_field = tag.role is Role.MEMBER and parent.name in _CONSTRUCTORS
-    repeats_class = parent.role is Role.TYPE and tag.name.startswith(f"{parent.name}.")
+    repeats_class = parent.tag.role is Role.TYPE and tag.name.startswith(f"{parent.name}.")
     if is_field or repeats_class:
         return parent.symbol.rpartition(".")[0]
     return parent.symbol
@@ -117,8 +113,8 @@ def _owner(tag: Tag, parent: Definition) -> str:
 
 def _define(tag: Tag, owner: str) -> Definition:
     if tag.role is Role.LABEL:
-        return Definition("", tag.name, tag.role, tag.span, tag.line)
+        return Definition("", tag.name, tag)
 
     symbol = f"{owner}.{tag.name}" if owner else tag.name
     name = "" if tag.role is Role.EXTENSION else tag.name.rpartition(".")[2]
-    return Definition(name, symbol, tag.role, tag.span, tag.line)
+    return Definition(name, symbol, tag)

@@ -3,6 +3,7 @@
 import functools
 import importlib
 import importlib.util
+import operator
 import re
 import time
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ from pathlib import Path
 from tree_sitter import Language, Node, Parser, Query, QueryCursor, Range
 
 from live_memory.core.span import Span
-from live_memory.index.definitions import Role, Tag
+from live_memory.index.definitions import Point, Role, Tag
 from live_memory.index.grammars import Grammar
 
 # Of CPU time: ten times what the largest file needs, unless error recovery goes quadratic.
@@ -51,6 +52,9 @@ _TYPE_ARGUMENTS = re.compile(r"(?<=\w)(?:<.*>|\[.*\])", re.DOTALL)
 _RECEIVERS = re.compile(r"^(?:module\.)?exports\.|^(?:this|self|window)\.|^r#|(?<=\.)prototype\.")
 _QUOTES = re.compile(r"[\"'`]")
 _NAME = re.compile(r"(?:[\w$#~-]+\.)*(?:[\w$#~][\w$:-]*[?!=]?|operator ?[^\w\s]+)")
+
+_Captures = dict[str, list[Node]]
+_Match = tuple[int, _Captures]  # as tree-sitter gives it, with the number of its pattern
 
 
 class UnparsableError(Exception):
@@ -122,19 +126,12 @@ def _shipped_query(name: str) -> str:
     return ""
 
 
-@dataclass(frozen=True, slots=True)
-class _Match:
-    pattern: int
-    name: Node
-    captures: dict[str, list[Node]]
-
-
 class _Reader:
     def __init__(self, compiled: _Compiled, source: bytes) -> None:
         self._compiled = compiled
         self._source = source
         self._deadline = time.thread_time() + _PARSE_SECONDS
-        self._matches: dict[int, _Match] = {}  # by the last byte of the name
+        self._named: list[_Match] = []
         self._docs: dict[int, int] = {}  # from the last line of a comment to its first
         self.errors: list[Span] = []
 
@@ -149,9 +146,10 @@ class _Reader:
 
         cursor = QueryCursor(self._compiled.query)
         cursor.set_max_start_depth(self._compiled.depth)
-        for pattern, captures in cursor.matches(tree.root_node):
+        for match in cursor.matches(tree.root_node):
+            _, captures = match
             if "name" in captures:
-                self._add(pattern, captures)
+                self._named.append(match)
             elif "doc" in captures:
                 self._add_doc(captures["doc"])
             elif "error" in captures:
@@ -160,60 +158,60 @@ class _Reader:
                 self.read(_between_brackets(captures["items"][0]), macros + 1)
 
     def tags(self) -> list[Tag]:
-        # A decorator or `template` on the line of a definition does not belong to the next one.
-        for match in self._matches.values():
-            self._docs.pop(match.name.start_point[0] + 1, None)
-        return list(filter(None, map(self._tag, self._matches.values())))
+        """One for each name, by the last pattern that captured it."""
+        chosen: dict[int, _Captures] = {}
+        for _, captures in sorted(self._named, key=operator.itemgetter(0)):
+            name = _declared(captures["name"][0])
+            captures["name"][0] = name
+            chosen[name.end_byte] = captures
 
-    def _add(self, pattern: int, captures: dict[str, list[Node]]) -> None:
-        name = captures["name"][0]
-        # C buries the name under pointers, parameters and initialisers.
-        while name.type.endswith("declarator") and name.named_child_count:
-            name = name.child_by_field_name("declarator") or name.named_children[-1]
-
-        earlier = self._matches.get(name.end_byte)
-        if earlier is None or earlier.pattern < pattern:
-            self._matches[name.end_byte] = _Match(pattern, name, captures)
+        tags = []
+        for position in sorted(chosen):
+            if tag := self._tag(chosen[position]):
+                tags.append(tag)
+                # A decorator or `template` on this line does not belong to the next definition.
+                self._docs.pop(tag.line, None)
+        return tags
 
     def _add_doc(self, nodes: list[Node]) -> None:
         first = nodes[0]
         row, column = first.start_point
-        code_before = self._source[first.start_byte - min(column, _MAX_NAME) : first.start_byte]
-        is_shebang = self._source.startswith(b"#!/", first.start_byte)
+        start = first.start_byte
+        code_before = self._source[start - min(column, _MAX_NAME) : start]
+        is_shebang = self._source.startswith(b"#!/", start)
         if not code_before.strip() and not is_shebang:
-            self._docs[_last_line(nodes[-1])] = row + 1
+            self._docs[_last_line(nodes[-1].end_point)] = row + 1
 
-    def _tag(self, match: _Match) -> Tag | None:
-        for kind in match.captures:
+    def _tag(self, captures: _Captures) -> Tag | None:
+        for kind in captures:
             if kind in _ROLES:
                 break
         else:
             return None
 
         role = _ROLES[kind]
-        node = match.captures[kind][0]
-        last = match.captures["body"][0] if "body" in match.captures else node
-        start = node.start_point
-        first_line, last_line = start[0] + 1, _last_line(last)
+        start = captures[kind][0].start_point
+        end = captures.get("body", captures[kind])[0].end_point
+        first_line, last_line = start[0] + 1, _last_line(end)
         if kind == "definition.data" and last_line - first_line < _LONG_DATA:
             return None
 
-        name = self._label(match) if role is Role.LABEL else self._name(match)
+        name = self._label(captures) if role is Role.LABEL else self._name(captures)
         if not name:
             return None
 
         while first_line - 1 in self._docs:
             first_line = self._docs[first_line - 1]
         span = Span(first_line, max(first_line, last_line))
-        return Tag(name, role, span, match.name.start_point[0] + 1, start, last.end_point)
+        return Tag(name, role, span, captures["name"][0].start_point[0] + 1, start, end)
 
-    def _label(self, match: _Match) -> str:
-        return " ".join(self._text(match.name).strip("\"'`").split())
+    def _label(self, captures: _Captures) -> str:
+        return " ".join(self._text(captures["name"][0]).strip("\"'`").split())
 
-    def _name(self, match: _Match) -> str:
-        name = self._text(match.name)
-        if "owner" in match.captures:
-            owner = _TYPE_ARGUMENTS.sub("", self._text(match.captures["owner"][0]))
+    def _name(self, captures: _Captures) -> str:
+        name = self._text(captures["name"][0])
+        if "owner" in captures:
+            owner = _TYPE_ARGUMENTS.sub("", self._text(captures["owner"][0]))
             name = f"{owner}.{name}"
         if name.isidentifier():
             return name
@@ -235,8 +233,15 @@ def _more(source: bytes, deadline: float, offset: int, _point: object) -> bytes:
     return source[offset : offset + _READ_BYTES]
 
 
-def _last_line(node: Node) -> int:
-    row, column = node.end_point
+def _declared(name: Node) -> Node:
+    """C buries the name under pointers, parameters and initialisers."""
+    while name.named_child_count and name.type.endswith("declarator"):
+        name = name.child_by_field_name("declarator") or name.named_children[-1]
+    return name
+
+
+def _last_line(end: Point) -> int:
+    row, column = end
     return row + 1 if column else row
 
 
