@@ -11,7 +11,8 @@ import pytest
 from live_memory.core.span import Span
 from live_memory.index import chunks, syntax
 from live_memory.index.chunks import Chunk, chunk, chunk_without_parser
-from live_memory.index.grammars import grammar_for
+from live_memory.index.definitions import nest
+from live_memory.index.grammars import Grammar, grammar_for
 from tests.support.languages import BY_GRAMMAR, BY_PATTERN, Case
 from tests.support.sandbox import ROOT
 
@@ -88,6 +89,24 @@ def test_a_search_puts_the_definition_before_its_caller(box) -> None:
 )
 def test_uses_locals_and_prose_define_nothing(path: str, text: str, symbols: str) -> None:
     assert list(defined(chunk(path, text.split("\n")))) == symbols.split()
+
+
+def test_leaving_out_python_bodies_changes_no_definition() -> None:
+    grammar = grammar_for("a.py")
+    verbatim = replace(grammar, prepare=str)
+
+    def outline(reader: Grammar, lines: list[str]) -> list[tuple[str, Span]]:
+        found = []
+        for outer in nest(syntax.parse(reader, lines).tags):
+            found += [(one.symbol, one.tag.span) for one in outer.with_members()]
+        return found
+
+    texts = [path.read_text(encoding="utf-8") for path in ROOT.glob("server/*/index/*.py")]
+    texts.append('def f():\n    return """\ndef quoted():\n    pass\n"""\ndef g():\n    pass')
+    texts.append("def f(\n    a,\n) -> int:\n    if a:\n# note\n        a()\ndef g(): pass")
+    for text in texts:
+        lines = text.split("\n")
+        assert outline(grammar, lines) == outline(verbatim, lines)
 
 
 def test_a_missing_grammar_falls_back_to_patterns(monkeypatch: pytest.MonkeyPatch) -> None:

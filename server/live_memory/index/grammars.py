@@ -14,7 +14,7 @@ class Grammar:
     queries: tuple[str, ...]  # files in queries/; a later pattern overrides an earlier one
     entry: str = "language"  # the package's function that returns it
     extends: str = ""  # another grammar, whose `tags.scm` applies to this one too
-    prepare: Callable[[str], str] = str  # rewrites what it misreads, and keeps the line numbers
+    prepare: Callable[[str], str] = str  # rewrites the text, and keeps the line numbers
     # How deep in the syntax tree a definition may be. The query's time goes into walking the tree.
     depth: int = 60
 
@@ -25,7 +25,9 @@ def _typescript(entry: str, rewrite: Callable[[str], str] = str) -> Grammar:
 
 _COMPONENT = _typescript("language_typescript", prepare.script_blocks)
 _ROWS = {
-    ".py .pyi .pyw .ipynb .bzl .star": Grammar("python", ("python",), depth=10),
+    ".py .pyi .pyw .ipynb .bzl .star": Grammar(
+        "python", ("python",), prepare=prepare.python, depth=10
+    ),
     ".js .jsx .mjs .cjs .es6 .gs": Grammar("javascript", ("ecmascript", "javascript")),
     ".ts .mts .cts": _typescript("language_typescript"),
     ".tsx": _typescript("language_tsx"),

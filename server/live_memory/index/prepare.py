@@ -1,6 +1,33 @@
-"""Rewrites text that a grammar would misread. Every line keeps its number."""
+"""Rewrites text that a grammar would misread or spend long on. Every line keeps its number."""
 
 import re
+
+_PYTHON_FUNCTION = re.compile(
+    r"""
+    ^(?P<header>
+        (?P<outer>[ ]*+) (?:async[ ])? def[ ] (?!__init__)
+        (?: [^\n\#]* \( \n (?:(?P=outer)[ ].*\n)*+ (?P=outer) | [^\n\#]* (?=\)) )
+        \) [^\n\#)]* : \n
+    )
+    (?P<body> (?P<inner>(?P=outer)[ ]+) \S.*\n (?:\n*+(?P=outer)[ ]+\S.*\n)*+ )
+    (?= \n*+ (?:[ ]*+(?:def[ ]|class[ ]|async[ ]def[ ]|@) | \Z) )
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
+
+
+def python(text: str) -> str:
+    """With `pass` for each plain body that defines nothing. It is much quicker to parse."""
+    return _PYTHON_FUNCTION.sub(_without_body, text + "\n")
+
+
+def _without_body(function: re.Match[str]) -> str:
+    body = function["body"]
+    ends_in_string = body.count('"""') % 2 or body.count("'''") % 2
+    if ends_in_string or "def " in body or "class " in body:
+        return function[0]
+    return f"{function['header']}{_blanked(body[:-1])}{function['inner']}pass\n"
+
 
 _SCRIPT_START = re.compile(r"""<script(?:\s(?:"[^"]{0,500}"|'[^']{0,500}'|[^<>"'])*+)?>""", re.I)
 _SCRIPT_END = re.compile(r"</script\s*>|\Z", re.I)

@@ -1,6 +1,19 @@
 [(comment) (decorator)] @doc
 
-(assignment left: (identifier) @name) @definition.variable
+; The shipped query has the top-level values. Capturing every local too would be slower.
+(class_definition
+  (block (expression_statement (assignment left: (identifier) @name) @definition.variable)))
+(if_statement
+  (block (expression_statement (assignment left: (identifier) @name) @definition.variable)))
+(elif_clause
+  (block (expression_statement (assignment left: (identifier) @name) @definition.variable)))
+(else_clause
+  (block (expression_statement (assignment left: (identifier) @name) @definition.variable)))
+(try_statement
+  (block (expression_statement (assignment left: (identifier) @name) @definition.variable)))
+(except_clause
+  (block (expression_statement (assignment left: (identifier) @name) @definition.variable)))
+
 (assignment left: [(pattern_list (identifier) @name) (tuple_pattern (identifier) @name)])
   @definition.variable
 (assignment right: (assignment left: (identifier) @name)) @definition.variable
