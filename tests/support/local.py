@@ -5,6 +5,7 @@ import contextlib
 import os
 from types import SimpleNamespace
 
+from live_memory.answer.question import Caller
 from live_memory.boot import inbox
 from live_memory.core import settings
 from live_memory.memory import recall
@@ -37,16 +38,17 @@ class Local:
     def saw(self, path, start=1, end=0, kind="read", session="", agent=""):
         """What the PostToolUse hook does."""
         with self.environment():
-            inbox.post(self.root, [(kind, path, start, end)], session)
+            inbox.post(self.root, [(kind, path, start, end)], session, agent)
 
     def ask(self, question, clock=None, **arguments):
         return self.ask_together([question], clock, **arguments)[0]
 
-    def ask_together(self, questions, clock=None, **arguments):
+    def ask_together(self, questions, clock=None, session="", **arguments):
         async def ask():
             workspace = Workspace(self.root, self.root, clock)
+            caller = Caller(session=session)
             answers = await asyncio.gather(
-                *(workspace.ask({"question": text} | arguments) for text in questions)
+                *(workspace.ask({"question": text} | arguments, caller) for text in questions)
             )
             await workspace.settle()
             return answers

@@ -68,12 +68,12 @@ def _learn(store: Store, checkout: Checkout, record: Record) -> None:
         if getattr(
             record, "agent", ""
         ):  # it saw a refused file, or more files than the hook could name
-            store.reading.close_subagent(getattr(record, "agent", ""))
+            store.reading.close_subagent(record.agent)
         return
 
     store.reading.observe(record)
     trails.follow(store.trails, record)
     if record.kind == "read":
         store.statistics.note_read(record.path, record.at)
-    if getattr(record, "agent", ""):
-        store.reading.subagent_read(getattr(record, "agent", ""), record.path)
+    if record.agent:
+        store.reading.subagent_read(record)

@@ -49,7 +49,9 @@ CHECKOUT_FORMAT_2_BEFORE = """
         id TEXT PRIMARY KEY, at REAL NOT NULL, task TEXT NOT NULL DEFAULT '',
         report TEXT NOT NULL DEFAULT '', is_closed INTEGER NOT NULL DEFAULT 0
     );
-    CREATE TABLE subagent_reads (agent TEXT NOT NULL, path TEXT NOT NULL, PRIMARY KEY (agent, path))
+    CREATE TABLE subagent_reads (
+        agent TEXT NOT NULL, path TEXT NOT NULL, at REAL NOT NULL, PRIMARY KEY (agent, path)
+    )
 """
 CHECKOUT_FORMAT_2_AFTER = """
     DROP TABLE leases;

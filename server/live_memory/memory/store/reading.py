@@ -1,7 +1,7 @@
 """What the agent and its subagents were seen to read and edit."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from live_memory.boot.inbox import Pointer, Record
@@ -17,7 +17,7 @@ SUBAGENT_KEPT_S = 24 * 3600
 class Subagent:
     task: str
     report: str
-    paths: frozenset[str]  # the files that it read
+    read_at: Mapping[str, float]  # when it last read each file
 
 
 class Reading:
@@ -76,9 +76,10 @@ class Reading:
         self._db.run_each("DELETE FROM learned WHERE path = ?", paths)
         self._db.run_each("DELETE FROM observations WHERE path = ?", paths)
 
-    def subagent_read(self, agent: str, path: str) -> None:
-        self._meet(agent)
-        self._db.run("INSERT OR IGNORE INTO subagent_reads VALUES (?, ?)", agent, path)
+    def subagent_read(self, record: Record) -> None:
+        self._meet(record.agent)
+        row = (record.agent, record.path, record.at)
+        self._db.run("REPLACE INTO subagent_reads VALUES (?, ?, ?)", *row)
 
     def subagent_said(self, agent: str, task: str, report: str) -> Subagent | None:
         """Adds the halves that are not yet known. Returns all that is, unless it is closed."""
@@ -92,8 +93,8 @@ class Reading:
         )
         query = "SELECT task, report FROM subagents WHERE id = ? AND NOT is_closed"
         for known_task, known_report in self._db.rows(query, agent):
-            paths = self._db.column("SELECT path FROM subagent_reads WHERE agent = ?", agent)
-            return Subagent(known_task, known_report, frozenset(paths))
+            reads = self._db.rows("SELECT path, at FROM subagent_reads WHERE agent = ?", agent)
+            return Subagent(known_task, known_report, dict(reads))
         return None
 
     def close_subagent(self, agent: str) -> None:

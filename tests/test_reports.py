@@ -1,0 +1,109 @@
+"""Reports of Explore and Plan subagents become notes."""
+
+import json
+
+import pytest
+
+from tests.conftest import AUTH
+from tests.support.agent import session
+from tests.support.api import Say
+from tests.support.billing import text_of
+from tests.support.local import Local
+from tests.support.sandbox import wait_for
+
+TASK = "Find where a password is checked."
+REPORT = "A quokka guards it: `check_password` in src/auth.py, lines 6-8."
+TOKEN = "ghp_" + "a1B2c3" * 6
+
+
+def launched(box, kind="Explore"):
+    given = {"prompt": TASK, "subagent_type": kind}
+    response = {"status": "async_launched", "agentId": "a1"}
+    event = {"tool_name": "Agent", "tool_input": given, "tool_response": response}
+    assert box.hook("report", hook_event_name="PostToolUse", **event) is None
+
+
+def stopped(box, report=REPORT, kind="Explore"):
+    event = {"agent_id": "a1", "agent_type": kind, "last_assistant_message": report}
+    assert box.hook("report", hook_event_name="SubagentStop", **event) is None
+
+
+def reports(box):
+    """Once the hook's process, which may outlast the hook, has ended."""
+    pattern = f"report_intake.*{box.folder}"
+    wait_for(lambda: box.run("pgrep", "-f", pattern, check=False).returncode == 1, seconds=120)
+    return [note for note in Local(box).notes() if note.kind == "report"]
+
+
+@pytest.mark.parametrize("in_background", [False, True])
+def test_the_real_clients_explore_leaves_one_note(box, api, in_background):
+    box.use("auto").install_plugin()
+    task = {"description": "Look", "prompt": TASK, "subagent_type": "Explore"}
+    main = session([("Agent", task | {"run_in_background": in_background})])
+
+    def script(call):
+        if TASK not in text_of(call.body["messages"][0]):
+            return main(call)
+        if call.tool_results:
+            return Say(f"`check_password` is at {box.repo}/src/auth.py:6. Key: {TOKEN}")
+        return Say(tools=[("Read", {"file_path": str(box.repo / "src/auth.py")})])
+
+    api.script = script
+    box.claude("-p", "Go")
+    (note,) = reports(box)
+    assert note.question == TASK
+    assert note.text == "`check_password` is at src/auth.py:6. Key: [masked]"
+    assert note.current and "src/auth.py:6-8" in note.sources
+    assert TOKEN.encode() not in box.stored_bytes()
+
+
+def test_a_report_is_a_lead_for_the_own_account_only_and_goes_out_of_date(box, api):
+    launched(box)
+    stopped(box)
+    assert len(reports(box)) == 1
+
+    local = Local(box.use("openai"))
+    api.say("It is the quokka (src/auth.py:6).", "Fine.")
+    assert f"A lead, not a proof. Task: {TASK}" in local.prompt("Where is a password checked?")
+
+    box.set(base_url="http://models.invalid/v1")
+    box.env["HTTP_PROXY"] = api.url
+    assert "quokka" not in local.prompt("Where is a password checked?"), "nor in an answer"
+
+    box.write("src/auth.py", AUTH.replace("user.digest", "user.hash"))
+    assert not reports(box)[0].current
+
+
+def test_a_report_that_is_handed_back_through_a_tool_is_kept(box):
+    launched(box, "Plan")
+    event = {"tool_name": "SubagentHandback", "tool_input": {"message": REPORT}}
+    box.hook("report", hook_event_name="PostToolUse", agent_id="a1", agent_type="Plan", **event)
+    reports(box)
+    stopped(box, "Handed back, see src/auth.py:3.", "Plan")
+    assert [note.text for note in reports(box)] == [REPORT]
+
+
+@pytest.mark.parametrize("case", ["refused read", "changed since", "no code", "kind", "off"])
+def test_a_report_is_dropped(box, case):
+    box.write(".env", "A=1\n")
+    read = ".env" if case == "refused read" else "src/auth.py"
+    box.tool_used("Read", {"file_path": read}, agent_id="a1", agent_type="Explore")
+    if case == "changed since":
+        box.write("src/auth.py", AUTH.replace("user.digest", "user.hash"))
+    if case == "off":
+        box.write(box.data / "config.json", json.dumps({"passive_ingestion": False}))
+
+    kind = "general-purpose" if case == "kind" else "Explore"
+    launched(box, kind)
+    stopped(box, "A quokka, in ghost.py:3." if case == "no code" else REPORT, kind)
+    assert reports(box) == []
+    assert b"quokka" not in box.stored_bytes()
+
+
+def test_a_report_goes_with_a_file_that_its_subagent_read(box):
+    box.tool_used("Read", {"file_path": "README.md"}, agent_id="a1", agent_type="Explore")
+    launched(box)
+    stopped(box)
+    assert len(reports(box)) == 1
+    box.write(".livememoryignore", "README.md\n")
+    assert reports(box) == []
