@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Mapping
+from collections.abc import Coroutine, Mapping
 
 from live_memory.answer import pipeline
 from live_memory.answer.ping import ping
@@ -63,7 +63,7 @@ class Workspace:
             async with asyncio.timeout(max(question.seconds_left, 0) + STUCK_AFTER_S):
                 return await self._answer(settings, question)
         except TimeoutError:
-            return Answer(text=f"partial: {_STUCK}", status="partial", problem=_STUCK)
+            return Answer(text=f"partial: {_STUCK}", status="partial", problem=_STUCK, fault=_STUCK)
         except Problem as problem:
             with contextlib.suppress(Problem, OSError):
                 await asyncio.wait_for(in_thread(self._count_error, arguments, problem), COUNTING_S)
@@ -85,17 +85,23 @@ class Workspace:
         connecting = asyncio.run_coroutine_threadsafe(choose.connect(settings, self.project), loop)
         threads.start(embedder.warm_up, settings.embedding_model)
 
-        with contextlib.ExitStack() as afterwards:
-            afterwards.callback(connecting.cancel)
+        try:
             store, disk = await self._open(settings)
-            # In a thread, since a step that missed the deadline may still be using them.
-            afterwards.callback(threads.start, opening.close, store, disk)
-            result = await pipeline.ask(store, disk, settings, question, connecting)
+            try:
+                result = await pipeline.ask(store, disk, settings, question, connecting)
+            finally:
+                # Later, since a step that missed the deadline may still be using them.
+                self._later(in_thread(opening.close, store, disk))
+        finally:
+            connecting.cancel()
 
-        task = asyncio.create_task(self._follow_up(result, question))
+        self._later(self._follow_up(result, question))
+        return result.answer
+
+    def _later(self, work: Coroutine[object, object, None]) -> None:
+        task = asyncio.create_task(work)
         self.background.add(task)
         task.add_done_callback(self.background.discard)
-        return result.answer
 
     async def _open(self, settings: Settings) -> tuple[Store, Disk]:
         return await in_thread(opening.open_memory, self.root, self.project, settings)

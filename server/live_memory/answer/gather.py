@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from live_memory.answer import evidence
+from live_memory.answer import evidence, left_out, uses
 from live_memory.answer.evidence import Packed
 from live_memory.answer.question import Question
 from live_memory.answer.refresh import Snapshot
+from live_memory.answer.uses import Asked
 from live_memory.boot import scope
 from live_memory.index.retrieve import Found, Query, retrieve
 from live_memory.memory import recall, trails
@@ -19,6 +20,8 @@ from live_memory.memory.budget import FIXED_TOKENS
 from live_memory.memory.disk import Disk
 from live_memory.memory.notes import Note
 from live_memory.memory.store import Store
+from live_memory.models import choose
+from live_memory.repo.reasons import LeftOut
 
 RECENT_FILES = 20
 RECENT_S = 24 * 3600
@@ -41,6 +44,8 @@ _ABOUT_OWN_WORK = re.compile(
 class Evidence:
     found: Found
     packed: Packed
+    uses: Asked  # the complete lists that the question asks for
+    excluded: tuple[LeftOut, ...]  # files that it names, which are not read
     notes: tuple[Block, ...] = ()  # to be sent, as they have left the window or were never in it
     edits: tuple[Block, ...] = ()  # the definitions that the agent changed last
     has_note: bool = False  # one that bears on the question, here or in the window
@@ -62,7 +67,7 @@ def gather(store: Store, disk: Disk, snapshot: Snapshot, question: Question) -> 
     found = retrieve(disk.index, disk.checkout, query)
 
     budget = snapshot.budget
-    in_window = {block.note for block in snapshot.window if not block.stale}
+    in_window = {block.note for block in snapshot.window if block.is_copy and not block.stale}
     note_room = min(NOTE_TOKENS, int(budget.evidence * NOTE_SHARE))
     fitting = []
     for note in notes:
@@ -75,9 +80,13 @@ def gather(store: Store, disk: Disk, snapshot: Snapshot, question: Question) -> 
     taken = FIXED_TOKENS + budget.size(snapshot.window) + budget.tokens(question.text)
     spare = budget.context - budget.output - taken - SPARE_TOKENS
     room = min(budget.evidence, spare) - budget.size(note_blocks)
+    listed = uses.asked(disk, found.uses_of, room, budget)
+    room -= budget.tokens(listed.text)
     return Evidence(
         found=found,
         packed=evidence.pack(disk, found, room, budget, snapshot.window),
+        uses=listed,
+        excluded=left_out.named_in(disk.checkout, question.text),
         notes=note_blocks,
         edits=edits,
         has_note=bool(fitting) or any(note.id in in_window for note in notes),
@@ -98,7 +107,7 @@ def _with_memory(query: Query, store: Store, disk: Disk, question: Question) -> 
 def _notes(store: Store, disk: Disk, snapshot: Snapshot, question: Question) -> list[Note]:
     if snapshot.coverage.pending:  # a new caller may be in a file that is not yet indexed
         return []
-    return recall.current(store, disk, question.text, snapshot.route.provider == "claude-code")
+    return recall.current(store, disk, question.text, choose.stays_private(snapshot.route))
 
 
 def _last_edits(window: Sequence[Block]) -> tuple[Block, ...]:

@@ -35,6 +35,7 @@ class Caller:
 class Question:
     text: str
     answer_tokens: int
+    is_sized: bool  # the caller or the user chose `answer_tokens`
     timeout_s: float
     started: float  # on the monotonic clock
     request_bytes: int
@@ -46,11 +47,13 @@ class Question:
         cls, arguments: Mapping[str, object], settings: Settings, caller: Caller, scope: Scope
     ) -> Self:
         started = time.monotonic() - caller.waited_s
-        size = _number(arguments, "max_answer_tokens") or settings.max_answer_tokens
+        given_size = _number(arguments, "max_answer_tokens")
+        size = given_size or settings.max_answer_tokens
         timeout_s = _number(arguments, "timeout") or settings.default_timeout_s
         return cls(
             text=checked_text(arguments.get("question")),
             answer_tokens=math.ceil(min(size, tool.MAX_ANSWER_TOKENS)),
+            is_sized=bool(given_size) or "max_answer_tokens" in settings.model_fields_set,
             timeout_s=min(timeout_s, tool.MAX_TIMEOUT_S),
             started=started,
             request_bytes=traffic.size_of(arguments),

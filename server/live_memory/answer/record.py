@@ -59,7 +59,7 @@ async def record(
             _count_call(store, snapshot, prompt, outcome)
             _count_question(store, evidence, outcome, answer, question, may_keep)
             if may_keep:
-                places = [block.anchor for block in cited]
+                places = _sources(disk, composed)
                 trails.start(store.trails, question.caller.session, question.text, places)
             if may_keep and note:
                 learn.remember(window, disk, store.notes.add(note), _fitting(cited, snapshot))
@@ -129,6 +129,13 @@ def _cited_code(disk: Disk, composed: Composed) -> list[Block]:
     return list(dict.fromkeys(cited))
 
 
+def _sources(disk: Disk, composed: Composed) -> list[Anchor]:
+    sources = []
+    for citation in composed.checked.citations:
+        sources += disk.anchors_around(citation.source, citation.span)
+    return sources
+
+
 def _note(
     store: Store,
     disk: Disk,
@@ -142,13 +149,11 @@ def _note(
     if outcome.status != "answered" or outcome.is_passing:
         return None
     text = composed.checked.text
-    grounds = validity.ground(disk, f"{question.text}\n{text}", [b.anchor for b in cited])
+    grounds = validity.ground(disk, f"{question.text}\n{text}", _sources(disk, composed))
 
     consulted = _consulted(evidence, outcome)
     changed = [anchor for anchor in consulted if disk.locate(anchor) is None]
     grounds = replace(grounds, anchors=(*grounds.anchors, *changed))
-    if composed.checked.unverified:  # part of it rests on nothing that we know of
-        grounds = replace(grounds, checkout=disk.index.content_digest())
 
     fetched = [*evidence.notes, *evidence.packed.fresh]
     paths = provenance.of_answer(store.notes, question.text, text, cited, fetched, snapshot.window)

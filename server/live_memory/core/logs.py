@@ -12,7 +12,7 @@ MAX_BYTES = 1_000_000
 
 
 class _Handler(logging.Handler):
-    """Opens the file for each record, since a handler that holds it open cannot rotate among processes."""
+    """Opens the file for each record, since an open file cannot rotate among processes."""
 
     def emit(self, record: logging.LogRecord) -> None:
         path = Path(home.data_path("live-memory.log"))

@@ -13,7 +13,7 @@ T = TypeVar("T")
 def start(
     function: Callable[P, T], *args: P.args, **kwargs: P.kwargs
 ) -> concurrent.futures.Future[T]:
-    """Run in a daemon thread. Unlike a pool's, one that hangs cannot delay other work or the process's exit."""
+    """Run in a daemon thread. Unlike a pool's, one that hangs delays no work and no exit."""
     future: concurrent.futures.Future[T] = concurrent.futures.Future()
     future.set_running_or_notify_cancel()
 

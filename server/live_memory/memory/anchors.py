@@ -20,7 +20,7 @@ class Anchor:
     head: int = 0  # a checksum of the first line, to find candidates quickly
     digest: str = ""  # the hash of the lines
     symbol: str = ""
-    complete: bool = False  # the lines were a whole definition, which has changed if it has grown
+    complete: bool = False  # it held whole definitions, which have changed if they have grown
 
     def __str__(self) -> str:
         return f"{self.path}:{self.span}"

@@ -44,7 +44,7 @@ class Block:
     used: int = 0
     uses: int = 0
     stale: bool = False
-    note: int = 0  # the note that it is a copy of
+    note: int = 0  # the note that it is a copy of, or a notice about
     id: int = 0  # none until it is stored
     section: int = 0
     batch: int = 0  # blocks that entered together are one part of the prompt
@@ -52,6 +52,10 @@ class Block:
     @property
     def is_code(self) -> bool:
         return self.kind in (Kind.CODE, Kind.EDITED)
+
+    @property
+    def is_copy(self) -> bool:
+        return bool(self.note) and self.kind is not Kind.NOTICE
 
     @property
     def anchor(self) -> Anchor:

@@ -2,10 +2,10 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from live_memory.core.span import Span
-from live_memory.index.chunks import Chunk
+from live_memory.index.chunks import Chunk, Defined
 from live_memory.index.store import Index
 from live_memory.memory.anchors import Anchor, checksum, digest
 from live_memory.repo.checkout import Checkout, Source
@@ -49,8 +49,19 @@ class Disk:
             head=checksum(lines[0]),
             digest=digest(lines),
             symbol=symbol,
-            complete=self._is_complete(source, span, symbol),
+            complete=self._is_complete(source, span),
         )
+
+    def anchors_around(self, source: Source, span: Span) -> list[Anchor]:
+        """What a claim about these lines rests on: the definition that holds them."""
+        holders = []
+        for defined in _definitions(self.chunks(source)):
+            if defined.span.contains(span) and defined.span.length <= WHOLE_DEFINITION_LINES:
+                holders.append(defined)
+        if not holders:
+            return [self.anchor(source, c.span, c.symbol) for c in self.widened(source, span)]
+        innermost = min(holders, key=lambda defined: defined.span.length)
+        return [self.anchor(source, innermost.span, innermost.symbol)]
 
     def is_untouched(self, anchor: Anchor) -> bool:
         """Whether the index vouches for the whole file, which spares reading it."""
@@ -72,7 +83,7 @@ class Disk:
             span = anchor.span.shifted(distance)
             if digest(span.of(source.lines)) != anchor.digest:
                 continue
-            if not anchor.complete or self._is_complete(source, span, anchor.symbol):
+            if not anchor.complete or self._is_complete(source, span):
                 return span
         return None
 
@@ -84,16 +95,21 @@ class Disk:
                 held[anchor.path].update(span.numbers)
         return held
 
-    def _is_complete(self, source: Source, span: Span, symbol: str) -> bool:
-        if not symbol:
-            return False
-        pieces = [chunk for chunk in self.chunks_at(source, span) if chunk.symbol == symbol]
-        return len(pieces) == 1 and pieces[0].span == span and bool(pieces[0].names)
+    def _is_complete(self, source: Source, span: Span) -> bool:
+        """Whether it declares definitions, and holds each of them whole."""
+        nearby = _definitions(self.chunks_at(source, span))
+        declared = [defined for defined in nearby if defined.line in span.numbers]
+        return bool(declared) and all(span.contains(defined.span) for defined in declared)
 
 
 def is_held(source: Source, span: Span, held: set[int]) -> bool:
     """Whether every line of the span that is not blank is among those held."""
     return all(number in held or not source.lines[number - 1].strip() for number in span.numbers)
+
+
+def _definitions(chunks: Iterable[Chunk]) -> Iterator[Defined]:
+    for chunk in chunks:
+        yield from chunk.definitions
 
 
 @functools.lru_cache(maxsize=4)

@@ -19,6 +19,8 @@ from live_memory.memory.window import Window
 # Shares of the low watermark. Older facts stay among the notes, and outlined code in the index.
 FACT_SHARE = 0.2
 OUTLINE_SHARE = 0.15
+# Of the window. Less code than this shrinks to outlines, and search finds it again.
+WORTH_A_CALL = 0.15
 _MOVABLE = (Kind.CODE, Kind.EDITED, Kind.ANSWER, Kind.NOTICE)
 _MAP_HEADING = "[map] For orientation only; it may be out of date.\n"
 
@@ -77,11 +79,12 @@ class Draft:
         self.outline(Step.UNREFERENCED, self._enough(self._classed(Standing.UNREFERENCED), target))
 
     def to_distil(self, target: int) -> list[Block]:
-        """If the model is needed at all, it takes every closed block, which spares later calls."""
+        """What has to leave and is worth a model call, with every closed block besides."""
         needed = self.next_to_leave(target)
         if not needed:
             return []
-        return list(dict.fromkeys([*needed, *self._classed(Standing.CLOSED)]))
+        leaving = dict.fromkeys([*needed, *self._classed(Standing.CLOSED)])
+        return self._unaccounted(leaving)
 
     def next_to_leave(self, target: int) -> list[Block]:
         in_order = sorted(self._movable(), key=lambda block: leaving_order(block, self._turn))
@@ -119,6 +122,26 @@ class Draft:
         self._window.rewrite(self.blocks)
         left = Counter(standing(block, self._turn).value for block in self._movable())
         statistics.add_compaction(trigger, self._removed, Compacted(self._turn, self.size, left))
+
+    def _unaccounted(self, leaving: Iterable[Block]) -> list[Block]:
+        """The code that no answer cites, if there is enough of it.
+
+        Cited code has a note that says what it does, and a trail that leads back to it.
+        """
+        sources: list[Anchor] = []
+        for block in self._window.blocks:
+            if block.kind is Kind.ANSWER:
+                sources += block.anchors
+        cited = self._disk.lines_held(sources)
+
+        uncited = []
+        for block in leaving:
+            span = self._disk.locate(block.anchor) if block.is_code else None
+            if span and cited[block.path].isdisjoint(span.numbers):
+                uncited.append(block)
+        if self._budget.size(uncited) < WORTH_A_CALL * self._budget.window:
+            return []
+        return uncited
 
     def _movable(self) -> list[Block]:
         return [block for block in self.blocks if block.kind in _MOVABLE]

@@ -15,7 +15,7 @@ from live_memory.repo.names import printable
 def supersede(store: Store, window: Window, disk: Disk) -> list[Block]:
     """Append a notice for each block whose source has changed. Returns the code among them."""
     live = [block for block in window.blocks if not block.stale]
-    copies = [block for block in live if block.note and block.kind is not Kind.NOTICE]
+    copies = [block for block in live if block.is_copy]
     originals = store.notes.get([block.note for block in copies])
 
     notices = []

@@ -94,7 +94,7 @@ def empty_all() -> int:
 
 def leftovers() -> list[Leftover]:
     found = [*_of_checkouts(), *_of_repositories()]
-    for path in getattr(environment, "removable", list)():
+    for path in environment.removable():
         found.append(Leftover((Path(path),), "an environment of another version"))
     for folder in Path(home.data_path("tmp")).glob("*"):
         if folder.stat().st_mtime < time.time() - SCRATCH_KEPT_S:

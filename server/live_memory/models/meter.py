@@ -10,7 +10,10 @@ from typing import Any, Protocol
 from live_memory.core import settings
 from live_memory.core.threads import in_thread
 from live_memory.models import prices
-from live_memory.models.base import LimitReached, Model, ModelError, Reply, Route
+from live_memory.models.base import DearerModel, LimitReached, Model, ModelError, Reply, Route
+
+# Each try pays for one round of the dearer model before it can be told.
+DEARER_PAUSE_S = 900
 
 
 class Purpose(StrEnum):
@@ -92,6 +95,8 @@ class Meter:
                 self.books.set_plan(reply.plan)
             if isinstance(failure, LimitReached):
                 self.books.set_pause(route, Pause(failure.until, settings.redact(str(failure))))
+            elif isinstance(failure, DearerModel):
+                self.books.set_pause(route, Pause(time.time() + DEARER_PAUSE_S, str(failure)))
 
     @contextlib.asynccontextmanager
     async def call(self, model: Model, purpose: Purpose, reply: Reply) -> AsyncIterator[None]:

@@ -12,8 +12,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from live_memory.boot import home
+from live_memory.boot import home, hook_errors
 from live_memory.boot.home import Problem
+from live_memory.boot.launcher import environment, remote
 from live_memory.core import settings as configuration
 from live_memory.core.settings import Settings
 from live_memory.index import embedder
@@ -29,7 +30,7 @@ from live_memory.usage.problems import problems
 CALL_TIMEOUT_S = 45
 CALL_TOKENS = 1000
 LOW_DISK_MB = 100
-_PACKAGES = ("anthropic", "genai_prices", "httpx", "keyring", "mcp", "tree_sitter")
+_PACKAGES = ("genai_prices", "httpx2", "keyring", "mcp", "tree_sitter")
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,10 @@ class Finding:
 
 def examine(root: str, project: str, should_call: bool) -> Iterator[Finding]:
     yield from _environment()
+    for error in hook_errors.recent():
+        when = datetime.datetime.fromtimestamp(error.at)
+        said = f"The {error.hook} hook failed at {when:%Y-%m-%d %H:%M:%S}: {error.cause}"
+        yield Finding("note", "Hook error", said)
     try:
         settings = configuration.load()
         yield Finding("ok", "Settings", "valid")
@@ -58,6 +63,8 @@ def examine(root: str, project: str, should_call: bool) -> Iterator[Finding]:
     except Problem as problem:
         yield Finding("ok" if settings.provider == "none" else "FAIL", "Provider", str(problem))
     yield _meaning(settings)
+    if settings.server_url:
+        yield _shared_server()
 
     started = time.time()
     try:
@@ -86,6 +93,8 @@ def _environment() -> Iterator[Finding]:
         yield Finding("FAIL", "Environment", advice)
     else:
         yield Finding("ok", "Environment", sys.prefix)
+    for shortfall in environment.shortfalls():
+        yield Finding("note", "Install", shortfall)
 
 
 def _claude(settings: Settings, project: str) -> Finding:
@@ -112,6 +121,13 @@ def _meaning(settings: Settings) -> Finding:
     return Finding("ok", "Search", "by words and by meaning")
 
 
+def _shared_server() -> Finding:
+    try:
+        return Finding("ok", "Server", remote.check())
+    except Problem as problem:
+        return Finding("FAIL", "Server", str(problem))
+
+
 def _store(store: Store, disk: Disk, started: float) -> Iterator[Finding]:
     index = disk.index
     store.check()
@@ -126,7 +142,7 @@ def _store(store: Store, disk: Disk, started: float) -> Iterator[Finding]:
         yield Finding("FAIL", "Store", advice)
     else:
         sizes = f"{megabytes:.1f} MB, {index.count():,} files indexed"
-        yield Finding("ok", "Store", f"{store.shared_folder} ({sizes})")
+        yield Finding("ok", "Store", f"{sizes}, in {store.shared_folder}")
 
     if unparsed := index.unparsed():
         listed = ", ".join(unparsed[:5])

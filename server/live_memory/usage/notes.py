@@ -3,6 +3,7 @@
 import datetime
 import textwrap
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 
 from pydantic import BaseModel
@@ -50,18 +51,28 @@ def render(disk: Disk, notes: Sequence[Note], was_search: bool) -> str:
 
 
 def _listed(disk: Disk, note: Note) -> Listed:
-    sources = []
-    for anchor in note.grounds.anchors:
-        sources.append(f"{anchor.path}:{disk.locate(anchor) or anchor.span}")
     return Listed(
         id=note.id,
         kind=note.kind.value,
         question=note.question,
         text=note.text,
-        sources=list(dict.fromkeys(sources)),
+        sources=_sources(disk, note),
         current=validity.is_current(disk, note.grounds),
         created=datetime.datetime.fromtimestamp(int(note.created), datetime.UTC),
     )
+
+
+def _sources(disk: Disk, note: Note) -> list[str]:
+    spans = defaultdict(set)
+    for anchor in note.grounds.anchors:
+        spans[anchor.path].add(disk.locate(anchor) or anchor.span)
+
+    sources = []
+    for path, of_file in spans.items():
+        for span in sorted(of_file):
+            if not any(other.contains(span) for other in of_file - {span}):
+                sources.append(f"{path}:{span}")
+    return sources
 
 
 def _entry(note: Listed) -> str:

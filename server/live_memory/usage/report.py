@@ -12,7 +12,6 @@ from pathlib import Path
 from live_memory.boot import home, tool
 from live_memory.boot.home import Problem
 from live_memory.boot.processes import SOURCE_DIR
-from live_memory.core import threads
 from live_memory.core.settings import Settings
 from live_memory.memory import budget, housekeeping, recall, traffic, validity
 from live_memory.memory.blocks import Kind
@@ -24,7 +23,6 @@ from live_memory.memory.store.statistics import Statistics
 from live_memory.memory.traffic import Traffic
 from live_memory.models import choose
 from live_memory.models.meter import Purpose, Spending
-from live_memory.repo.listing import list_ignored
 from live_memory.repo.names import printable
 from live_memory.usage import figures
 from live_memory.usage.problems import problems
@@ -38,7 +36,6 @@ NOTES_JUDGED = 50
 
 def report(store: Store, disk: Disk, settings: Settings, recent: bool = False) -> figures.Report:
     checkout = disk.checkout
-    ignored = threads.start(list_ignored, checkout.root)
     route = choose.route(settings, checkout.project)
     last_route = store.accounts.last_route()
     sizes = budget.plan(store.accounts.facts(route), settings)
@@ -52,7 +49,7 @@ def report(store: Store, disk: Disk, settings: Settings, recent: bool = False) -
     learned = store.reading.learned()
     outcomes = disk.index.outcomes()
     coverage = disk.index.coverage(checkout, (), settings.embedding_model)
-    skipped = _skipped(disk, outcomes, ignored.result())
+    skipped = _skipped(disk, outcomes)
     plan = store.accounts.plan()
     is_plan_current = plan.get("resetsAt", float("inf")) > time.time()
 
@@ -121,9 +118,9 @@ def totals() -> figures.Totals:
     )
 
 
-def _skipped(disk: Disk, outcomes: dict[str, str], ignored: list[str]) -> dict[str, list[str]]:
+def _skipped(disk: Disk, outcomes: dict[str, str]) -> dict[str, list[str]]:
     """The paths by reason, the commonest reason first."""
-    reasons: dict[str, str] = dict.fromkeys(ignored, "ignored")
+    reasons: dict[str, str] = dict.fromkeys(disk.checkout.ignored, "ignored")
     reasons.update(disk.checkout.skipped)
     for path, reason in outcomes.items():
         if reason and path in disk.checkout.files:

@@ -30,7 +30,8 @@ def run(arguments: argparse.Namespace) -> None:
 async def _ask(given: dict[str, str], as_json: bool) -> None:
     root, project = scope.here()
     workspace = Workspace(root, project)
-    caller = Caller(waited_s=time.monotonic() - _STARTED)
+    session = os.environ.get("CLAUDE_CODE_SESSION_ID", "")
+    caller = Caller(waited_s=time.monotonic() - _STARTED, session=session)
     place = reach.Scope(root, project, folder=os.path.realpath(os.getcwd()))
 
     answer = await workspace.ask(given, caller, place)

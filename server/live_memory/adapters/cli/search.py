@@ -10,8 +10,7 @@ from live_memory.answer.question import checked_text
 from live_memory.boot import scope
 from live_memory.boot.home import Problem
 from live_memory.core import settings
-from live_memory.index.rank import Hit
-from live_memory.index.retrieve import Query, retrieve
+from live_memory.index.retrieve import Hit, Query, retrieve
 from live_memory.memory.opening import opened
 from live_memory.repo.names import printable
 
