@@ -1,4 +1,4 @@
-"""Measurements. Each module runs as `python -m benchmarks.NAME`; docs/benchmarks.md has the commands and results."""
+"""Measurements. Each runs as `python -m benchmarks.NAME`; see docs/benchmarks.md."""
 
 import sys
 from pathlib import Path

@@ -1,7 +1,7 @@
-"""What 20 questions are billed, by the documented cache rules: python -m benchmarks.cache_cost DJANGO_DIR
+"""What 20 questions are billed, by the cache rules: python -m benchmarks.cache_cost DJANGO_DIR
 
-Reads 30 files of 3 to 12 KB, then asks about 20 of them, with a new read before each question and an edit that
-shifts line numbers before every fourth.
+Reads 30 files of 3 to 12 KB, then asks about 20 of them, with a new read before each question
+and an edit that shifts line numbers before every fourth.
 """
 
 import random
@@ -35,13 +35,14 @@ def run(box, seed):
         if turn % 4 == 0:
             box.write(
                 asked,
-                f"# Edited in turn {turn}.\n# All lines below have moved.\n{(box.repo / asked).read_text()}",
+                f"# Edited in turn {turn}.\n# All lines below have moved.\n"
+                f"{(box.repo / asked).read_text()}",
             )
             local.saw(asked, 1, 2, "edit")
         local.saw(read)
         answer = Say(
-            f"It defines the parts that its callers need, and checks their arguments ({asked}:10-20). "
-            * 4
+            f"It defines the parts that its callers need, and checks their arguments "
+            f"({asked}:10-20). " * 4
         )
         api.script = lambda call, answer=answer: summary(call) if call.from_summarizer else answer
         prompt = local.prompt(f"What does {asked} do, and what does it define?")
@@ -58,5 +59,5 @@ if __name__ == "__main__":
     (django,) = paths(__doc__, "django_dir")
     for seed in SEEDS:
         with sandbox(django) as box:
-            box.cli("index")
+            box.cli("index", timeout=1800)
             run(box, seed)

@@ -39,6 +39,16 @@ def sandbox(codebase=None, copies=1):
         yield box
 
 
+def memory_files(box):
+    """All that is remembered, apart from the index."""
+    return [*box.data.glob("checkouts/*/memory.db*"), *box.data.glob("repositories/*/notes.db*")]
+
+
+def forget_all(box):
+    for path in memory_files(box):
+        path.unlink()
+
+
 def seconds(action):
     started = time.perf_counter()
     action()
@@ -63,10 +73,11 @@ def code_in(prompt):
 
 
 def summary(call):
-    """Stands in for the summarizer: as many facts as it is asked for, each of a realistic length."""
+    """Stands in for the summarizer: as many facts as it is asked for, of a realistic length."""
     wanted = int(re.search(r"Write at most (\d+) facts", call.text)[1])
     found = [
-        f"- `{name[1]}` takes its arguments, checks them and returns the result to its callers ({path}:{number})"
+        f"- `{name[1]}` takes its arguments, checks them and returns the result to its callers "
+        f"({path}:{number})"
         for path, lines in code_in(call.text).items()
         for text, number in lines.items()
         if (name := re.match(r"\s*(?:def|class) (\w+)", text))

@@ -1,4 +1,4 @@
-"""Compares three ways to compact, by sequential replay: python -m benchmarks.compaction CORPORA_DIR RETRIEVAL_DIR
+"""Compares ways to compact, by replay: python -m benchmarks.compaction CORPORA_DIR RETRIEVAL_DIR
 
 The workload is `benchmarks.workload`, 60 turns on each codebase, with a warm cache.
 """
@@ -15,26 +15,30 @@ from tests.support.local import Local
 TURNS = 60
 
 
-def without_classes():
+def summarize_only():
+    """The model summarizes the oldest blocks, and nothing else makes room."""
     return [
+        patch.object(draft.Draft, "lossless", lambda self: None),
         patch.object(draft.Draft, "_classed", lambda self, wanted: []),
-        patch.object(
-            draft, "leaving_order", lambda block, turn: (block.used >= turn, block.id)
-        ),  # oldest first
+        patch.object(draft.Draft, "_unaccounted", lambda self, leaving: list(leaving)),
+        patch.object(draft, "leaving_order", lambda block, turn: (block.used >= turn, block.id)),
     ]
 
 
-ARMS = {
-    "summarize only": lambda: [
-        *without_classes(),
-        patch.object(draft.Draft, "lossless", lambda self: None),
-    ],
-    "plus lossless": without_classes,
-    "plus reference classes": list,
-}
+ARMS = {"summarize only": summarize_only, "as shipped": list}
 
-if __name__ == "__main__":
-    totals, needs = defaultdict(Counter), defaultdict(list)
+
+def report(arm, total, needs):
+    earlier = [in_window for kind, in_window, _ in needs if kind == "return"]
+    shown = workload.share(shown for _, _, shown in needs)
+    print(f"{arm}: {shown} of {len(needs)} needs in the first request; ", end="")
+    print(f"{workload.share(earlier)} of {len(earlier)} from an earlier task still in the window")
+    print("   ", ", ".join(f"{name} {value:,.0f}" for name, value in total.items()))
+
+
+def main():
+    totals = defaultdict(Counter)
+    needs = defaultdict(list)
     for _, root, questions in workload.codebases(*paths(__doc__, "corpora_dir", "retrieval_dir")):
         turns = workload.session(root, questions, TURNS)
         with sandbox(root) as box:
@@ -43,24 +47,17 @@ if __name__ == "__main__":
                     for change in patches():
                         stack.enter_context(change)
                     billed, results = workload.replay(box, turns)
-                stats = Local(box).stats()
                 needs[arm] += results
-                totals[arm].update(turns=len(turns), billed=billed, compactions=stats.compactions)
-                totals[arm].update(
-                    summaries=stats.compaction["summarizer_calls"], **stats.compaction["triggers"]
-                )
-                totals[arm].update(
-                    {
-                        name: step["tokens_removed"]
-                        for name, step in stats.compaction["steps"].items()
-                    }
-                )
+
+                compaction = Local(box).stats().compaction
+                totals[arm].update(turns=len(turns), billed=billed, **compaction.triggers)
+                totals[arm].update(summaries=compaction.summarizer_calls)
+                for name, step in compaction.steps.items():
+                    totals[arm][name] += step.tokens_removed
+
     for arm, total in totals.items():
-        later = [kept for kind, kept, _ in needs[arm] if kind == "return"]
-        any_read = [kept for kind, kept, _ in needs[arm] if kind != "new"]
-        print(
-            f"{arm}: still in the window: {workload.share(later)} of {len(later)} needs of later turns, ",
-            end="",
-        )
-        print(f"{workload.share(any_read)} of all {len(any_read)} that had been read")
-        print("   ", ", ".join(f"{name} {value:,.0f}" for name, value in total.items()))
+        report(arm, total, needs[arm])
+
+
+if __name__ == "__main__":
+    main()

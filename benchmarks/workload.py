@@ -1,16 +1,17 @@
 """A seeded working session built from SWE-QA questions, and its replay against the product.
 
-Each task takes one question. Half start by asking it before anything is read. The agent then reads the files of the
-gold definitions (in part, 57% of the time) and one unrelated file, and asks. In half of the tasks it edits a gold
-definition and asks a follow-up that names nothing. After half of them it returns to an earlier task, recent ones
-more often. The scripted model cites whichever needed definitions it was shown.
+Each task takes one question. Half start by asking it before anything is read. The agent then reads
+the files of the gold definitions (in part, 57% of the time) and one unrelated file, and asks. In
+half of the tasks it edits a gold definition and asks a follow-up that names nothing. After half of
+them it returns to an earlier task, recent ones more often. The scripted model cites whichever
+needed definitions it was shown.
 """
 
 import json
 import random
 from dataclasses import dataclass, field
 
-from benchmarks.common import code_in, summary
+from benchmarks.common import code_in, forget_all, summary
 from tests.support.api import Say
 from tests.support.billing import equivalents
 from tests.support.local import Local
@@ -81,12 +82,11 @@ def session(root, questions, length):
 
 
 def replay(box, turns, before_turn=lambda turn: None):
-    """Starts from an empty memory. Returns the bill, and (kind, in the window, shown at all) for each need."""
+    """From an empty memory. Returns the bill, and (kind, in the window, shown) for each need."""
     local, api, results = Local(box), box.api, []
     box.git("checkout", "-q", "--", ".")
-    for path in box.data.glob("checkouts/*/memory.db*"):
-        path.unlink()
-    box.cli("index")
+    forget_all(box)
+    box.cli("index", timeout=1800)
     api.calls.clear()
     api.biller.forget()
     for number, turn in enumerate(turns):
@@ -119,7 +119,7 @@ def _lines(box, path):
 
 
 def _has(box, code, need):
-    """As the retrieval scorer counts it: half of the definition's non-blank lines, or 20 of them."""
+    """As the retrieval scorer counts it: half of its lines that are not blank, or 20 of them."""
     body = [
         line
         for line in _lines(box, need["path"])[need["start_line"] - 1 : need["end_line"]]
@@ -131,7 +131,8 @@ def _has(box, code, need):
 def _answer(box, call, turn):
     code = code_in(call.text)
     claims = [
-        f"`{need['symbol']}` is responsible for this part of the behaviour ({need['path']}:{need['start_line']})."
+        f"`{need['symbol']}` is responsible for this part of the behaviour "
+        f"({need['path']}:{need['start_line']})."
         for need in turn.needs
         if _has(box, code, need)
     ]

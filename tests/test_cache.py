@@ -1,15 +1,14 @@
-"""The prompt only grows between compactions, and keep-warm refreshes the prefix that the next question uses."""
+"""The prompt only grows between compactions, and keep-warm refreshes the right prefix."""
 
 import asyncio
 import random
 import time
-from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 
-from live_memory.answer.keep_warm import MAX_IDLE_S, Clock, KeepWarm
-from live_memory.memory.budget import plan
 from live_memory.models.base import Reply, Route
+from live_memory.models.keep_warm import MAX_IDLE_S, Clock, Schedule
 from live_memory.workspace import Workspace
 from tests.support.api import Fail, Say
 from tests.support.billing import blocks_of, text_of
@@ -19,7 +18,7 @@ from tests.support.sandbox import PROVIDERS
 
 
 def cached_part(call):
-    """Up to the last cache mark, with the blocks' boundaries; where there are no marks, up to the evidence."""
+    """Up to the last cache mark, with the blocks' ends; without marks, up to the evidence."""
     blocks = blocks_of(call.body)
     marked = [index for index, block in enumerate(blocks) if "cache_control" in block]
     if marked:
@@ -75,11 +74,10 @@ def test_each_prompt_starts_with_the_one_before(box, api, provider, seed):
                 assert part.startswith(previous)
                 previous, extended = part, extended + 1
         else:
-            local.saw("m0.py")
-    local.saw("m1.py")
-    previous, compactions = "", now
+            previous, compactions = "", now
     assert extended >= 8
-    assert provider == "openai" or local.stats().provider_usage.cache_read_tokens > 0
+    was_cached = local.stats().provider_usage.cache_read_tokens > 0
+    assert was_cached == (provider != "openai"), "the script caches only where there are marks"
 
 
 def test_the_cache_is_hit_however_much_was_appended(local, api):
@@ -111,8 +109,8 @@ def test_sizes_follow_the_model_its_price_tier_and_its_reported_usage(local):
 
     assert window() == 32_000
     with local.state() as state:
-        assert state.store.get("model.anthropic.claude-haiku-5-5")["cheap_tokens"] == 100_000
-        assert 3.7 < state.store.get("model.anthropic.claude-haiku-5-5")["bytes_per_token"] < 4.3
+        facts = state.store.accounts.facts(state.store.accounts.last_route())
+    assert facts.cheap_tokens == 100_000 and 3.7 < facts.bytes_per_token < 4.3
     assert window(max_context_tokens=900_000) == 300_000
     assert window(model="claude-haiku-4-5") == 66_667
 
@@ -156,9 +154,7 @@ def test_pings_hit_the_prefix_that_the_next_question_uses_and_end_after_half_an_
     warm.ask("password")
     assert api.calls[-1].usage["cache_read_input_tokens"] == written
     stats = warm.stats()
-    assert (
-        stats.keep_warm["pings"] == 6 and stats.provider_usage.by_purpose["keep_warm"].cost_usd > 0
-    )
+    assert stats.keep_warm.pings == 6 and stats.provider_usage.by_purpose["keep_warm"].cost_usd > 0
 
 
 @pytest.mark.parametrize(
@@ -193,28 +189,37 @@ def test_pings_stop_before_they_cost_more_than_a_rewrite(warm, api):
 
 
 def test_auto_does_not_ping_where_questions_come_hours_apart(warm, api):
-    with warm.state() as state:
-        for hours in (9, 6, 3):
-            state.store.run(
-                "INSERT INTO asks VALUES (NULL, ?, 1, 'answered', '[]', 0)",
-                time.time() - hours * 3600,
-            )
+    for hours in (9, 6, 3):
+        with patch("time.time", return_value=time.time() - hours * 3600), warm.state() as state:
+            state.store.statistics.add_question("answered", 1, ())
     warm.ask("password", FakeClock(api).clock)
     assert pings(api) == []
 
 
-@pytest.mark.parametrize("event", ["error", "switched off", "refused file", "no answer"])
-def test_pings_stop(warm, api, event):
-    def between():
-        if event == "switched off":
-            warm.box.cli("config", "set", "keep_warm", "off")
-        elif event == "refused file":
-            warm.box.write(".livememoryignore", "m.py\n")
+@pytest.mark.parametrize(
+    "event",
+    [
+        lambda box: box.cli("config", "set", "keep_warm", "off"),
+        lambda box: box.write(".livememoryignore", "m.py\n"),
+    ],
+    ids=["switched off", "refused file"],
+)
+def test_no_ping_follows_a_change_that_makes_it_useless(warm, api, event):
+    warm.ask("password", FakeClock(api, lambda: event(warm.box)).clock)
+    assert pings(api) == []
 
-    api.say(*{"error": ["Fine.", Fail(500)], "no answer": [Fail(401)]}.get(event, ["Fine."]))
-    warm.ask("password", FakeClock(api, between).clock)
-    assert len(pings(api)) == (event == "error")
-    assert event != "error" or "Keep-warm stopped" in warm.stats().problems[0]
+
+def test_no_ping_follows_a_failed_question(warm, api):
+    api.say(Fail(401))
+    warm.ask("password", FakeClock(api).clock)
+    assert pings(api) == []
+
+
+def test_pings_stop_at_an_error_and_stats_say_so(warm, api):
+    api.say("Fine.", Fail(400))
+    warm.ask("password", FakeClock(api).clock)
+    assert len(pings(api)) == 1
+    assert "Keep-warm stopped" in warm.stats().problems[0]
 
 
 def test_two_sessions_have_one_pinger(warm, api):
@@ -242,16 +247,21 @@ def test_two_sessions_have_one_pinger(warm, api):
     assert len(pings(api)) == 6
 
 
-def test_no_ping_starts_on_plan_overage(warm):
-    warm.box.set(keep_warm="on")
-    with warm.state() as state:
-        model = SimpleNamespace(route=Route("claude-code", "haiku", "a plan"))
-        pinger = KeepWarm(
-            None,
-            model,
-            SimpleNamespace(budget=plan(state.store, state.settings, model.route)),
-            Clock(),
-        )
-        assert [
-            pinger.claim(state, Reply(plan={"isUsingOverage": over})) for over in (False, True)
-        ] == [True, False]
+def test_no_ping_starts_on_plan_overage():
+    schedule = Schedule(Route("claude-code", "haiku", "a plan"), rewrite_ratio=11.5)
+    assert schedule.is_wanted("on", Reply(plan={"isUsingOverage": False}), [])
+    assert not schedule.is_wanted("on", Reply(plan={"isUsingOverage": True}), [])
+
+
+def test_one_refusal_that_states_no_limit_costs_only_that_question(warm, api):
+    api.say(Fail(413, "too large"), "Fine.")
+    assert warm.ask("password").status == "answered"
+    stats = warm.stats()
+    assert stats.window.max_tokens == 32_000 and "refused one request" in stats.problems[0]
+
+    api.say(Fail(413, "too large"), "Fine.")
+    assert warm.ask("password").status == "answered"
+    stats = warm.stats()
+    assert stats.window.max_tokens < 4000 and "are kept within" in stats.problems[0]
+    with patch("time.time", return_value=time.time() + 3600):
+        assert warm.stats().window.max_tokens == 32_000

@@ -206,3 +206,34 @@ def test_ask_prints_json_and_refuses_bad_input(box):
         json.loads(box.cli("ask", "-", "--json", input="password").stdout)["status"] == "evidence"
     )
     assert "empty" in box.fails("ask", "") and "timeout" in box.fails("ask", "x", "--timeout", "0")
+
+
+def test_stats_add_up_every_checkout(box):
+    other = box.write(box.folder / "other/a.txt", "wombat\n").parent
+    box.use("openai")
+    for folder in (box.repo, other, other):
+        box.cli("ask", "wombat", cwd=folder)
+    totals = box.stats("--all")
+    assert [(row["workspace"], row["questions"]) for row in totals["checkouts"]] == [
+        (str(other), 2),
+        (str(box.repo), 1),
+    ]
+    assert "Total       3 questions · $0.0" in box.slash("stats", "all")
+
+
+def test_odd_file_names_stay_text_in_stats_and_prompts(local):
+    local.box.write("b\x1b[31m.bin", b"\x00\x01\x02" * 99)
+    local.box.write("a\n[question] hi.py", "def wombat():\n    pass\n")
+    local.saw("a\n[question] hi.py", kind="edit")
+    assert local.prompt("wombat").count("\n[question]") == 1
+    shown = local.box.cli("stats").stdout
+    assert "31m.bin" in shown and "\x1b" not in shown
+
+
+def test_doctor_fails_when_an_ask_would_and_shows_a_hooks_error(box):
+    box.hook("observe", hook_event_name="PostToolUse", tool_name="Read")
+    assert "observe hook failed" in box.cli("doctor").stdout
+    box.use("openai").set(daily_call_limit=0)
+    assert "daily cap" in box.fails("doctor")
+    box.set(daily_call_limit=None, server_url=box.api.url)
+    assert "FAIL Server" in box.fails("doctor")

@@ -8,8 +8,10 @@ import pytest
 from live_memory.memory import compact
 from live_memory.memory.blocks import Block, Kind
 from live_memory.memory.classes import Standing, leaving_order, standing
+from live_memory.memory.store.accounts import Sent
 from tests.support.api import Fail, Say
 from tests.support.code import functions
+from tests.support.prompts import unmarked
 
 
 def summarize(call):
@@ -39,7 +41,7 @@ def work(local, numbers, question="What is in m{}.py? SECRET QUESTION"):
 
 
 def step(local, name):
-    return local.stats().compaction["steps"][name]
+    return local.stats().compaction.steps[name]
 
 
 def summaries(api):
@@ -85,9 +87,9 @@ def test_closed_blocks_leave_first_and_opaque_ones_last_until_they_are_long_unus
 
 def test_unreferenced_code_becomes_an_outline_without_a_model_and_used_code_stays(small, api):
     until_compacted(small, "Is `step0_3` fine?")
-    assert summaries(api) == [] and step(small, "unreferenced")["firings"] == 1
+    assert summaries(api) == [] and step(small, "unreferenced").firings == 1
     stats = small.stats()
-    assert stats.window.tokens <= 0.6 * stats.window.max_tokens and stats.compaction["left_alone"]
+    assert stats.window.tokens <= 0.6 * stats.window.max_tokens and stats.compaction.left_alone
     window = small.prompt("And step0_20?").partition("[evidence]")
     assert "def step0_3(" in window[0] and "[outline] m0.py: step0_0 1," in window[0]
     assert "def step0_20(" in window[2], "what was cut comes back as evidence"
@@ -100,21 +102,34 @@ def test_used_code_is_distilled_in_one_neutral_batch_with_nothing_cut_unseen(sma
     kept = "".join(block.text for block in small.blocks())
     for name in (f"def step{number}_{n}(" for number in range(last + 1) for n in range(27)):
         assert (name in kept) != (name in summary.text)
-    assert "[fact 1] `step0_0` doubles a quokka (m0.py:1)" in kept
+    assert "] `step0_0` doubles a quokka (m0.py:1)" in kept
     stats = small.stats()
     assert stats.provider_usage.by_purpose["compaction"].calls == 1 and stats.ledger["facts"] >= 2
 
 
-def test_a_fact_whose_source_changed_is_marked_and_never_retrieved(small):
+def fact_about(local, name):
+    (fact,) = [note for note in local.notes() if note.text.startswith(f"`{name}` doubles")]
+    return fact
+
+
+def test_a_fact_whose_source_changed_is_marked_until_the_source_is_back(small):
     until_compacted(small)
     small.box.write("m0.py", functions("step0", 27).replace("value + 0", "value - 1"))
-    sent = small.prompt("quokka?")
-    assert "[superseded] fact 1 above" in sent and "[superseded] fact 2 " not in sent
-    with small.state() as state:
-        state.store.run("DELETE FROM blocks WHERE kind IN ('fact', 'notice')")
-    retrieved = small.prompt("What doubles a quokka?").partition("[evidence]")[2]
-    assert "[fact 2]" in retrieved and "[fact 1]" not in retrieved
-    assert small.stats().ledger["found_out_of_date"] >= 1
+    sent = small.prompt("What doubles a quokka?")
+    assert f"[superseded] fact {fact_about(small, 'step0_0').id} above" in sent
+    assert "`step0_0` doubles" not in unmarked(sent) and "`step1_0` doubles" in unmarked(sent)
+
+    small.box.write("m0.py", functions("step0", 27))
+    assert "`step0_0` doubles" in unmarked(small.prompt("What doubles a quokka?"))
+
+
+def test_a_fact_that_nothing_calls_a_name_goes_with_its_first_caller(small, api):
+    fact = "Nothing calls `step0_0` (m0.py:1-2)."
+    api.script = lambda call: Say(fact if call.from_summarizer else "Noted.")
+    until_compacted(small)
+    assert fact in unmarked(small.prompt("Anything?"))
+    small.box.write("new.py", "step0_0(1)\n")
+    assert fact not in unmarked(small.prompt("Anything?"))
 
 
 @pytest.mark.parametrize(
@@ -125,7 +140,8 @@ def test_a_fact_rests_on_all_that_it_cites_or_names(small, api, fact):
     api.script = lambda call: Say(fact if call.from_summarizer else "Noted.")
     until_compacted(small)
     small.box.write("m0.py", functions("step0", 27).replace("value + 1\n", "value - 1\n"))
-    assert "[superseded] fact 1 above" in small.prompt("Anything?")
+    sent = small.prompt("Anything?")
+    assert fact in sent and fact not in unmarked(sent)
 
 
 def test_an_answer_that_left_the_window_comes_back_as_evidence(small, api):
@@ -147,9 +163,9 @@ def test_without_a_summary_outlines_make_it_fit(small, api, failure):
     stats = small.stats()
     assert (
         stats.window.tokens <= 0.6 * stats.window.max_tokens
-        and step(small, "outlined")["tokens_removed"] > 0
+        and step(small, "outlined").tokens_removed > 0
     )
-    assert stats.compaction["summarizer_failures"] == len(stats.problems) == (failure is not None)
+    assert stats.compaction.summarizer_failures == len(stats.problems) == (failure is not None)
 
 
 def test_what_is_appended_during_a_compaction_is_kept_and_no_second_one_starts(small, api):
@@ -164,7 +180,7 @@ def test_what_is_appended_during_a_compaction_is_kept_and_no_second_one_starts(s
     until_compacted(small)
     kept = "".join(block.text for block in small.blocks())
     assert len(summaries(api)) == 1 and all(
-        text in kept for text in ("MEANWHILE", "Tuesdays", "[fact 1]")
+        text in kept for text in ("MEANWHILE", "Tuesdays", "[fact ")
     )
 
 
@@ -185,7 +201,7 @@ def test_the_lossless_step_runs_early_only_when_the_cache_is_cold_or_it_pays(sma
     small.box.write("m0.py", functions("step0", 27).replace("value + 0", "value - 1"))
     assert "[superseded] m0.py:1-3" in small.prompt("Anything?") and not small.stats().compactions
     with small.state() as state:
-        state.store.set("sent", state.store.get("sent") | {"at": 0})
+        state.store.accounts.set_sent(Sent())
     window = small.prompt("Anything?").partition("[evidence]")[0]
     assert (
         "[superseded]" not in window.partition("[map]")[2]
@@ -193,8 +209,8 @@ def test_the_lossless_step_runs_early_only_when_the_cache_is_cold_or_it_pays(sma
         and "def step0_1(" in window
     )
     assert (
-        small.stats().compaction["triggers"] == {"cold_cache": 1}
-        and step(small, "lossless")["tokens_removed"] > 100
+        small.stats().compaction.triggers == {"cold_cache": 1}
+        and step(small, "lossless").tokens_removed > 100
     )
 
 
@@ -208,7 +224,7 @@ def test_the_break_even_rule(local):
     local.ask("Tuesdays?")
     (local.box.repo / "m.py").unlink()
     assert "def step_1(" not in local.prompt("Tuesdays?")
-    assert local.stats().compaction["triggers"] == {"break_even": 1}
+    assert local.stats().compaction.triggers == {"break_even": 1}
 
 
 def test_when_more_was_read_than_fits_the_useful_part_is_whole_and_the_rest_outlined(small):
@@ -219,3 +235,17 @@ def test_when_more_was_read_than_fits_the_useful_part_is_whole_and_the_rest_outl
     assert all(f"def step{number}_26(" in window for number in (5, 23)) and "[outline]" in window
     stats = small.stats()
     assert stats.window.tokens <= 0.85 * stats.window.max_tokens and stats.learned_files == 24
+
+
+def test_code_that_an_answer_cites_leaves_without_a_model_and_comes_back(small, api):
+    def cite_the_file(call):
+        return Say(
+            f"They double ({call.text.rpartition('What is in ')[2].partition('?')[0]}:1-133)."
+        )
+
+    small.box.set(max_context_tokens=24_000)
+    api.script = cite_the_file
+    until_compacted(small)
+    assert summaries(api) == [] and step(small, "outlined").tokens_removed > 0
+    window, _, evidence = small.prompt("What is in m0.py?").partition("[evidence]")
+    assert "def step0_3(" not in window and "def step0_3(" in evidence

@@ -4,12 +4,14 @@ import contextlib
 import os
 import sqlite3
 import threading
+import time
 
 import pytest
 
 from live_memory.boot.home import Problem
 from live_memory.core import database
-from live_memory.memory import freshness, store
+from live_memory.memory import freshness, purge
+from live_memory.memory.window import Window
 from tests.support.api import Say
 from tests.support.crashes import crash_repeatedly
 from tests.support.local import Local
@@ -46,21 +48,57 @@ def test_kill_9_at_random_points(box):
 
 
 def store_file(box, name="memory.db"):
-    return next(box.data.glob(f"checkouts/*/{name}"))
+    (path,) = box.data.rglob(name)
+    return path
 
 
-@pytest.mark.parametrize("name", ["memory.db", "index.db"])
-@pytest.mark.parametrize("damage", ["overwritten", "emptied", "truncated", "scrambled"])
+DAMAGE = {
+    "overwritten": lambda whole: b"not a database" * 999,
+    "emptied": lambda whole: b"",
+    "truncated": lambda whole: whole[:10_000],
+    "scrambled": lambda whole: whole[:8192].ljust(len(whole), b"\xa5"),
+}
+
+
+@pytest.mark.parametrize("name", ["memory.db", "notes.db", "index.db"])
+@pytest.mark.parametrize("damage", DAMAGE)
 def test_a_damaged_store_is_set_aside_and_rebuilt(local, name, damage):
     local.saw("src/auth.py")
     local.ask("password")
     path = store_file(local.box, name)
-    whole = path.read_bytes()
-    garbage = {"overwritten": b"not a database" * 999, "emptied": b"", "truncated": whole[:10_000]}
-    path.write_bytes(garbage.get(damage, whole[:8192] + b"\xa5" * (len(whole) - 8192)))
+    path.write_bytes(DAMAGE[damage](path.read_bytes()))
     assert "def check_password" in local.prompt("password")
     assert "damaged" in local.stats().problems[0]
-    assert damage == "emptied" or path.with_name(f"{name}.damaged").exists()
+
+
+@pytest.mark.parametrize("name", ["memory.db", "notes.db"])
+def test_a_bad_row_costs_only_itself_and_doctor_says_so(local, api, name):
+    api.say("A quokka (src/auth.py:3).", "A wombat (src/auth.py:3).", "Fine.")
+    local.ask("SESSION_TTL?")
+    local.ask("SESSION_TTL?")
+    path = store_file(local.box, name)
+    path.write_bytes(path.read_bytes().replace(b"A quokka", b"A \xff\xfeokka"))
+
+    assert "damaged" in local.box.fails("doctor")
+    assert "A wombat" in local.prompt("SESSION_TTL?")
+    assert local.stats().questions == 3
+    assert "damaged" in local.box.cli("doctor").stdout
+
+
+def test_a_bad_pointer_is_dropped_and_reported_once(local):
+    local.saw("src/auth.py")
+    with store_file(local.box, "inbox").open("ab") as inbox:
+        inbox.write(b"\0%d\tgrep\t12345678901234567890\t1\tREADME.md\0" % time.time())
+    assert local.ask("password").status == "answered"
+    assert "could not be read" in local.stats().problems[0]
+    assert (local.stats().problems, local.stats().learned_files) == ([], 1)
+
+
+def test_doctor_names_a_lock_on_the_index(local):
+    local.ask("password")
+    with contextlib.closing(sqlite3.connect(store_file(local.box, "index.db"))) as other:
+        other.execute("BEGIN IMMEDIATE")
+        assert "index.db is locked" in local.box.fails("doctor")
 
 
 def test_doctor_finds_a_sound_store_sound(local):
@@ -75,7 +113,7 @@ def test_a_store_from_a_newer_version_is_left_alone(local):
         with contextlib.closing(sqlite3.connect(path)) as newer:
             newer.execute("PRAGMA user_version = 99")
         with pytest.raises(Problem, match="Restart the session"):
-            open_session.store.count("questions")
+            open_session.store.blocks.next_turn()
     before = path.read_bytes()
     for command in (["ask", "password"], ["empty"], ["stats"]):
         assert "newer version" in local.box.fails(*command)
@@ -83,32 +121,37 @@ def test_a_store_from_a_newer_version_is_left_alone(local):
 
 
 def test_a_migration_keeps_the_data_and_is_all_or_nothing(tmp_path):
-    with store.Store(tmp_path) as old:
-        old.count("questions", 7)
-    path = tmp_path / "memory.db"
+    path = tmp_path / "some.db"
+    first = "CREATE TABLE counts (value); INSERT INTO counts VALUES (7)"
+    database.Database(path, [first]).close()
     with pytest.raises(sqlite3.OperationalError):
-        database.Database(path, (*store.MIGRATIONS, "ALTER TABLE counters ADD extra; NOT SQL"))
-    with database.Database(path, (*store.MIGRATIONS, "ALTER TABLE counters ADD extra")) as new:
-        assert new.rows("SELECT * FROM counters") == [("questions", 7, None)]
+        database.Database(path, [first, "ALTER TABLE counts ADD extra; NOT SQL"])
+    with database.Database(path, [first, "ALTER TABLE counts ADD extra"]) as new:
+        assert new.rows("SELECT * FROM counts") == [(7, None)]
+
+
+def on_a_full_disk(box, *command):
+    """No file can grow."""
+    return box.run("sh", "-c", 'ulimit -f 0; exec "$@"', "sh", *box.launcher, *command, check=False)
+
+
+@pytest.mark.parametrize("command", [["empty"], ["empty", "--all"]])
+def test_empty_works_on_a_full_disk(local, command):
+    local.saw("src/auth.py")
+    local.ask("password")
+    done = on_a_full_disk(local.box, *command)
+    assert done.returncode == 0, done.stderr
+    assert b"check_password" not in local.box.stored_bytes()
+    assert local.stats().problems == []
 
 
 def test_a_full_disk_is_named_and_loses_nothing(local):
     box = local.box
     local.ask("password")
     local.saw("src/auth.py")
-    done = box.run(
-        "sh", "-c", 'ulimit -f 1; exec "$@"', "sh", *box.launcher, "ask", "password", check=False
-    )
+    done = on_a_full_disk(box, "ask", "password")
     assert done.returncode == 1 and "disk may be full" in done.stderr
     assert (local.stats().questions, local.stats().learned_files) == (1, 1)
-
-
-def test_a_lease_is_exclusive_until_it_expires_or_its_process_dies(box, tmp_path):
-    with store.Store(tmp_path) as first, store.Store(tmp_path) as second:
-        assert first.acquire("job", 60) and not second.acquire("job", 60)
-        assert first.acquire("job", -1) and second.acquire("job", 60)
-        second.run("UPDATE leases SET pid = ?", int(box.run("sh", "-c", "echo $$").stdout))
-        assert first.acquire("job", 60)
 
 
 def test_clean_removes_only_the_stores_of_vanished_checkouts(box):
@@ -120,28 +163,22 @@ def test_clean_removes_only_the_stores_of_vanished_checkouts(box):
         "Would remove" in box.cli("clean", "--dry-run").stdout
         and len(os.listdir(box.data / "checkouts")) == 2
     )
-    assert str(gone) in box.cli("clean").stdout and len(os.listdir(box.data / "checkouts")) == 1
+    assert str(gone) in on_a_full_disk(box, "clean").stdout
+    assert not list(box.data.glob("*/gone-*"))
     assert box.stats()["indexed_files"] == 3
 
 
 def test_the_log_and_the_history_are_bounded(local, monkeypatch):
     monkeypatch.setattr("live_memory.core.logs.MAX_BYTES", 100)
-    monkeypatch.setattr("live_memory.answer.record.MAX_HISTORY", 2)
-    monkeypatch.setattr("live_memory.memory.ledger.MAX_NOTES", 3)
+    monkeypatch.setattr("live_memory.memory.store.statistics.MAX_HISTORY", 2)
+    monkeypatch.setattr("live_memory.memory.store.notes.MAX_NOTES", 3)
     local.box.set(log_level="info")
     for _ in range(8):
         local.ask("password")
     assert 0 < sum(path.stat().st_size for path in local.box.data.glob("*.log*")) < 400
-    with local.state() as state:
-        assert [
-            len(state.store.rows(f"SELECT 1 FROM {table}"))
-            for table in ("asks", "notes", "note_terms")
-        ] == [
-            2,
-            3,
-            3,
-        ]
-    assert local.stats().questions == 8
+    assert [note.id for note in local.notes()] == [8, 7, 6]
+    stats = local.stats()
+    assert (stats.questions, sum(stats.questions_by_day)) == (8, 2)
 
 
 def test_a_session_with_an_older_listing_does_not_take_a_new_file_for_an_ignored_one(local):
@@ -150,6 +187,8 @@ def test_a_session_with_an_older_listing_does_not_take_a_new_file_for_an_ignored
         local.saw("fresh/new.py")
         local.ask("What is wombat?")
         with local.environment():
-            freshness.purge(slow_session)
-            assert freshness.supersede(slow_session) == []
+            store, disk = slow_session.store, slow_session.disk
+            purge.purge(store, disk)
+            window = Window(store.blocks, store.blocks.load(), store.blocks.turn)
+            assert freshness.supersede(store, window, disk) == []
     assert (local.stats().learned_files, local.stats().ledger["answers"]) == (1, 1)

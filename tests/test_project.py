@@ -64,7 +64,7 @@ def test_imports_run_downwards():
 def test_hooks_and_the_launcher_need_only_the_standard_library_of_python_3_9(path):
     ast.parse(path.read_text(), feature_version=(3, 9))
     for name in imports(path):
-        ours = name[0] in ("event", "shown") or (name[0] == "live_memory" and name[1] in LAYERS[-1])
+        ours = name[0] == "event" or (name[0] == "live_memory" and name[1] in LAYERS[-1])
         assert ours or name[0] in sys.stdlib_module_names - {"tomllib"}, name
 
 
@@ -88,9 +88,9 @@ def test_every_dependency_is_pinned_with_hashes_and_no_host():
     assert {re.match(r"[\w-]+", line)[0] for line in wanted} <= dict(
         pins("server/requirements.txt")
     ).keys()
-    assert pins("server/requirements.txt") <= pins("tests/requirements.txt") and pins(
-        "server/requirements-uv.txt"
-    )
+    semantic = pins("server/requirements-semantic.txt")
+    assert pins("server/requirements.txt") <= semantic <= pins("tests/requirements.txt")
+    assert pins("server/requirements-uv.txt")
 
 
 def test_the_settings_page_is_true_to_the_settings():
@@ -107,7 +107,7 @@ def test_links_between_the_docs_resolve():
 
 
 def test_the_wheel_works_outside_the_checkout(box):
-    """Installed beside the test environment's packages, since the launcher's tests cover installing those."""
+    """Beside the test environment's packages; the launcher's tests cover installing those."""
     box.allow_installs()
     uv = [sys.executable, "-m", "uv", "--system-certs"]
     box.run(
@@ -140,3 +140,10 @@ def test_the_wheel_works_outside_the_checkout(box):
         "100001|needle"
         in box.run(target / "bin/live-memory", "ask", "needle", "--timeout", "120").stdout
     )
+
+
+def test_sql_stays_with_the_owners_of_the_stores():
+    owners = ("memory/store/", "index/", "core/database.py", "boot/launcher/install.py")
+    for path in PACKAGE.rglob("*.py"):
+        if not path.relative_to(PACKAGE).as_posix().startswith(owners):
+            assert not re.search(r"\.execute\(|SELECT .* FROM", path.read_text()), path

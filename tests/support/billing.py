@@ -33,7 +33,7 @@ def blocks_of(body):
 
 
 def equivalents(usage):
-    """The bill in input tokens: a read costs 0.1, a five-minute write 1.25 and a one-hour write 2."""
+    """The bill in input tokens: a read costs 0.1, a five-minute write 1.25, an hour's 2."""
     written = usage["cache_creation"]
     return (
         usage["input_tokens"]

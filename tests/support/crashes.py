@@ -1,9 +1,14 @@
-"""Kills a busy process at random points, and checks what it had acknowledged. Run as a module, it is that process."""
+"""Kills a busy process at random points, and checks what it had acknowledged.
+
+Run as a module, it is that process.
+"""
 
 import asyncio
+import contextlib
 import itertools
 import os
 import random
+import sqlite3
 import subprocess
 import sys
 import time
@@ -45,18 +50,14 @@ def crash_repeatedly(box, kills, seed):
         ] += 1
         read |= {name for word, name in said if word == "read"}
         answered |= {name for word, name in said if word == "answered"}
+        for path in box.data.rglob("*.db"):
+            with contextlib.closing(sqlite3.connect(path)) as database:
+                assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         with local.state() as state:
-            for database in (state.store, state.index):
-                assert (
-                    database.rows("PRAGMA integrity_check") == [("ok",)]
-                    and not database.rebuilt_at()
-                )
-                assert not any(
-                    database.is_leased(name) for (name,) in database.rows("SELECT name FROM leases")
-                )
-            assert read <= {path for (path,) in state.store.rows("SELECT path FROM learned")}
-            notes = "".join(text for (text,) in state.store.rows("SELECT text FROM notes"))
-            assert all(f"Q: What is in {name}?" in notes for name in answered)
+            assert not state.store.damaged_at() and not state.index.rebuilt_at()
+            assert read <= state.store.reading.learned().keys()
+            questions = {note.question for note in state.store.notes.all()}
+            assert {f"What is in {name}?" for name in answered} <= questions
     assert local.ask("Still there?").status == "answered"
     return {
         "reads": len(read),

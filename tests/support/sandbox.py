@@ -1,4 +1,4 @@
-"""A user's machine built from nothing: a temporary home, a git repository, made-up keys and a scripted API."""
+"""A user's machine built from nothing: a home, a repository, made-up keys and a scripted API."""
 
 import contextlib
 import json

@@ -1,0 +1,81 @@
+"""Trails: a similar question starts where the last one ended, with no model call."""
+
+import time
+
+import pytest
+
+from live_memory.memory import trails
+from tests.support.code import functions
+from tests.support.local import Local
+
+QUESTION = "Where do I register a new payment gateway?"
+REWORDED = "How is a payment gateway registered in this project?"
+
+
+@pytest.fixture
+def asked(local):
+    """No word leads from the question to these files."""
+    for name in ("alpha", "beta", "gamma"):
+        local.box.write(f"{name}.py", functions(name, 2))
+    local.box.commit()
+    local.ask(QUESTION, session="one")
+    return local
+
+
+def recalled(local, question=REWORDED):
+    with local.state() as state:
+        hits = trails.recall(state.store.trails, question, state.checkout.files)
+    return [hit.path for hit in hits]
+
+
+def test_another_worktree_starts_with_the_places_that_were_read_next(asked):
+    box = asked.box
+    box.tool_used("Read", {"file_path": "alpha.py"}, session_id="one")
+    asked.stats()
+    box.git("worktree", "add", "-q", box.folder / "tree")
+    other = Local(box, box.folder / "tree")
+    assert "def alpha_0" not in other.prompt("When is the rollout script run?")
+    assert "def alpha_0" in other.prompt(REWORDED)
+    assert other.stats().drew_on_trail == 1
+
+
+def test_an_edit_weighs_more_than_a_read_and_other_sessions_do_not_count(asked):
+    asked.saw("alpha.py", session="one")
+    asked.saw("gamma.py", session="two")
+    asked.saw("beta.py", 1, 2, "edit", session="one")
+    asked.saw("README.md", 1, 1, "grep", session="one")
+    assert recalled(asked) == ["beta.py", "alpha.py"]
+
+
+def test_a_trail_ends_at_the_next_question(asked):
+    asked.saw("alpha.py", session="one")
+    asked.ask("When is the rollout script run?", session="one")
+    asked.saw("beta.py", session="one")
+    assert recalled(asked) == ["alpha.py"]
+
+
+def test_a_trail_ends_after_a_while_and_fades(asked, monkeypatch):
+    asked.saw("alpha.py", session="one")
+    now = time.time()
+    monkeypatch.setattr(time, "time", lambda: now + trails.FOLLOWS_WITHIN_S + 60)
+    asked.saw("beta.py", session="one")
+    assert recalled(asked) == ["alpha.py"]
+    monkeypatch.setattr(time, "time", lambda: now + 4 * trails.HALF_LIFE_S)
+    assert recalled(asked) == []
+
+
+def test_a_refused_file_leaves_the_trail(asked):
+    asked.saw("alpha.py", session="one")
+    asked.saw("beta.py", session="one")
+    assert recalled(asked) == ["alpha.py", "beta.py"]
+    asked.box.write(".livememoryignore", "a*a.py\n")
+    assert recalled(asked) == ["beta.py"]
+    assert b"alpha.py" not in asked.box.stored_bytes()
+
+
+def test_a_question_about_adding_something_is_not_taken_as_one_about_the_last_edit(local):
+    local.saw("src/auth.py", 8, 8, "edit")
+    evidence = local.prompt("How do I add a route?").partition("[evidence]")[2]
+    assert "def charge_card" not in evidence
+    evidence = local.prompt("What calls the function I just changed?").partition("[evidence]")[2]
+    assert "def charge_card" in evidence
