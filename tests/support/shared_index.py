@@ -41,4 +41,4 @@ def add_worktree(box, name="other"):
 
 def stored_paths(index):
     """Once for each version, of any checkout."""
-    return [path for (path,) in index.rows("SELECT path FROM versions ORDER BY path")]
+    return index.column("SELECT path FROM versions ORDER BY path")

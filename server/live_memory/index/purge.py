@@ -16,13 +16,12 @@ from live_memory.repo.checkout import Checkout, Version, readable_in
 
 def vanished(index: SharedIndex, checkout: Checkout) -> dict[str, Version]:
     """The paths that this checkout had and no longer lists, as they last were."""
+    query = """SELECT coalesce(digest, ''), stamp FROM present
+        LEFT JOIN versions ON id = version WHERE checkout = ? AND present.path = ?"""
     found = {}
-    for (path,) in index.rows("SELECT path FROM present WHERE checkout = ?", index.checkout_id):
-        if path not in checkout.files:
-            query = """SELECT coalesce(digest, ''), stamp FROM present
-                LEFT JOIN versions ON id = version WHERE checkout = ? AND present.path = ?"""
-            for digest, stamp in index.rows(query, index.checkout_id, path):
-                found[path] = Version(digest, stamp)
+    for path in index.stamps().keys() - checkout.files.keys():
+        for digest, stamp in index.rows(query, index.checkout_id, path):
+            found[path] = Version(digest, stamp)
     return found
 
 
@@ -30,12 +29,12 @@ def purge(index: SharedIndex, checkout: Checkout, gone: Iterable[str]) -> None:
     """Every stored path counts, also one of another branch. `gone` are the vanished ones."""
     index.require_sound_rows()
     gone = set(gone)
-    elsewhere = index.rows(
+    not_here = index.column(
         """SELECT DISTINCT path FROM versions
         WHERE NOT EXISTS (SELECT 1 FROM present WHERE version = id AND checkout = ?)""",
         index.checkout_id,
     )
-    unlisted = {path for (path,) in elsewhere if path not in checkout.files}
+    unlisted = {path for path in not_here if path not in checkout.files}
     refused = checkout.refused(unlisted | gone)
     kept = readable_elsewhere(index, refused)
 

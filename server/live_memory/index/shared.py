@@ -5,7 +5,7 @@ import hashlib
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from live_memory.core.database import META, Database, Locked, Rebuilt, unwritable
 from live_memory.index import location, tables
@@ -25,8 +25,9 @@ class SharedIndex(Database):
         self.root = root
         self.checkout_id = checkout_id(root)
         self.found_locked = False
-        self._present: frozenset[int] = frozenset()
-        self._present_as_of: tuple[int, int] | None = None
+        self._stamps: dict[str, str] | None = None
+        self._present: frozenset[int] | None = None
+        self._loaded_at: tuple[int, int] | None = None
         self._connect()
 
     @contextlib.contextmanager
@@ -93,7 +94,7 @@ class SharedIndex(Database):
         """From this connection's searches."""
         with self.read() as sql:
             tables.create_views(sql, self.checkout_id, versions)
-            self._present_as_of = None
+            self._loaded_at = None
 
     def mark_used(self, sql: sqlite3.Connection, checkout: Checkout) -> None:
         sql.execute(
@@ -104,8 +105,10 @@ class SharedIndex(Database):
 
     def outdated(self, checkout: Checkout) -> list[str]:
         """The paths to index again or to remove."""
-        query = "SELECT path, stamp FROM present WHERE checkout = ?"
-        known = dict(self.rows(query, self.checkout_id))
+        known = self.stamps()
+        if known == checkout.files:
+            return []
+
         changed = [path for path, stamp in checkout.files.items() if known.get(path) != stamp]
         return [*(known.keys() - checkout.files.keys()), *changed]
 
@@ -113,14 +116,30 @@ class SharedIndex(Database):
         """The files that are indexed."""
         return int(self.rows("SELECT count(*) FROM here")[0][0])
 
-    def present_versions(self) -> frozenset[int]:
-        """The ids of the indexed files. They are loaded again only after a change."""
+    def stamps(self) -> Mapping[str, str]:
+        """Of every file that has been looked at."""
         with self.read() as sql:
-            changes = (self.others_commits(), sql.total_changes)
-            if changes != self._present_as_of:
-                self._present = frozenset(file for (file,) in sql.execute("SELECT * FROM here"))
-                self._present_as_of = changes
+            self._unload_if_changed()
+            if self._stamps is None:
+                query = "SELECT path, stamp FROM present WHERE checkout = ?"
+                self._stamps = dict(sql.execute(query, (self.checkout_id,)))
+            return self._stamps
+
+    def present_versions(self) -> frozenset[int]:
+        """The ids of the indexed files."""
+        with self.read():
+            self._unload_if_changed()
+            if self._present is None:
+                self._present = frozenset(self.column("SELECT file_id FROM here"))
             return self._present
+
+    def _unload_if_changed(self) -> None:
+        """One question needs these several times, and each load takes milliseconds."""
+        changes = (self.others_commits(), self._sql.total_changes)
+        if changes != self._loaded_at:
+            self._stamps = None
+            self._present = None
+            self._loaded_at = changes
 
     def _connect(self) -> None:
         try:

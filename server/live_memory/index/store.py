@@ -11,8 +11,6 @@ from live_memory.index.coverage import Coverage
 from live_memory.index.shared import SharedIndex
 from live_memory.repo.checkout import Checkout, Source, Version
 
-__all__ = ["Coverage", "Index"]
-
 
 class Index(SharedIndex):
     def catch_up(
@@ -43,7 +41,7 @@ class Index(SharedIndex):
         outdated = set(pending)
         indexed = self.count()
         if outdated:
-            stored = {path for (path,) in self.rows("SELECT path FROM files")}
+            stored = set(self.column("SELECT path FROM files"))
             indexed = len(stored - outdated)
 
         waiting = len(outdated & checkout.files.keys())
@@ -74,8 +72,7 @@ class Index(SharedIndex):
 
     def content_digest(self) -> str:
         """One hash of every indexed path and its content. Equal checkouts have the same."""
-        rows = self.rows("SELECT path || char(0) || digest FROM files ORDER BY path")
-        text = "\0".join(entry for (entry,) in rows)
+        text = "\0".join(self.column("SELECT digest || path FROM files ORDER BY path"))
         return hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
 
     def outcomes(self) -> dict[str, str]:
@@ -86,7 +83,7 @@ class Index(SharedIndex):
     def unparsed(self) -> list[str]:
         """The files on which a parser crashed or hung. They are searched as plain text."""
         query = "SELECT path FROM versions JOIN here ON file_id = id WHERE parser_failed"
-        return sorted(path for (path,) in self.rows(query))
+        return sorted(self.column(query))
 
     def vanished(self, checkout: Checkout) -> dict[str, Version]:
         """The indexed paths that are no longer listed, as they last were."""

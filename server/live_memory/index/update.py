@@ -180,10 +180,10 @@ def _read(index: SharedIndex, checkout: Checkout, paths: list[str]) -> Batch:
     """Content that any checkout has stored before is only hashed, not decoded or masked."""
     batch = Batch()
     for path in paths:
-        stored = index.rows("SELECT digest FROM versions WHERE path = ?", path)
+        stored = index.column("SELECT digest FROM versions WHERE path = ?", path)
         try:
             version = checkout.version(path) if stored else None
-            if version and (version.digest,) in stored:
+            if version and version.digest in stored:
                 batch.known[path] = version
             else:
                 batch.new.append(checkout.read(path))
