@@ -1,5 +1,8 @@
+:; . "$CLAUDE_PLUGIN_ROOT/server/start" # A label to cmd.exe. sh leaves here, and never returns.
 @echo off
 rem The twin of `start`, for Windows.
+rem hooks.json says `set -- NAME; . start.cmd NAME`, which every shell of Claude Code accepts:
+rem PowerShell runs this file with NAME, and sh takes NAME from `set` and reads the first line.
 setlocal
 
 set "_script=%~dp0launch.py"

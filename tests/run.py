@@ -65,7 +65,10 @@ def main(arguments):
     install_client(CACHE / "old-client", OLD_CLIENT_VERSION)
     if arguments == ["--install-only"]:
         return 0
-    return subprocess.call([python, "-m", "pytest", "-q", "-n", "auto", *arguments], cwd=ROOT)
+
+    pytest = [python, "-m", "pytest", "-q", "-n", "auto", "-o", f"cache_dir={CACHE / 'pytest'}"]
+    env = os.environ | {"HYPOTHESIS_STORAGE_DIRECTORY": str(CACHE / "hypothesis")}
+    return subprocess.call([*pytest, *arguments], cwd=ROOT, env=env)
 
 
 if __name__ == "__main__":

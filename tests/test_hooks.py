@@ -114,7 +114,7 @@ def declared_hooks():
 
 
 def test_each_declared_hook_names_one_script_to_both_shells():
-    form = r'set -- (\w+); \. "\$\{CLAUDE_PLUGIN_ROOT\}/server/start" \1'
+    form = r'set -- (\w+); \. "\$\{CLAUDE_PLUGIN_ROOT\}/server/start\.cmd" \1'
     named = {re.fullmatch(form, hook["command"])[1] for hook in declared_hooks()}
     assert named == {path.stem for path in ROOT.glob("hooks/*.py")} - {"event"}
 
