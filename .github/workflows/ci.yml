@@ -18,6 +18,8 @@ jobs:
         python: ["3.11", "3.15"]
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # one test runs the first release
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
