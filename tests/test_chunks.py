@@ -304,6 +304,7 @@ def test_other_files_are_cut_into_windows() -> None:
         ("a.ts", ["x" * 300_000]),
         ("a.go", ["// A comment."] * 20_000),
         ("a.vue", ["<script a='"] * 20_000),
+        ("a.kt", ["class " * 5000]),
         ("a.astro", ["---", *[""] * 200_000]),
         ("a.h", ["class " + "AB " * 2000, "struct " + "A" * 50_000, ") AB(" * 2000]),
         ("a.dart", ["a<b> " * 40, "a<" * 100, "(a, " * 50, "a* " * 70] * 10),

@@ -107,11 +107,15 @@ def _is_whole(branch: str) -> bool:
     return code.count("{") == code.count("}") and code[-1:] in "};,]"
 
 
-_ONE_LINE_TYPE = re.compile(
-    r"^(?=[^{\n]*\b(?:class|interface|object)\b[^{\n]*\{)(.*[^\s{;]) *\}$", re.MULTILINE
-)
+_KOTLIN_TYPE = re.compile(r"\b(?:class|interface|object)\b")
 
 
 def kotlin(text: str) -> str:
     """The grammar needs a line break or a semicolon after the last member of a type."""
-    return _ONE_LINE_TYPE.sub(r"\1; }", text)
+    lines = text.split("\n")
+    for index, line in enumerate(lines):
+        header, _, body = line.partition("{")
+        members = body.removesuffix("}").rstrip("; ")
+        if body.endswith("}") and members and _KOTLIN_TYPE.search(header):
+            lines[index] = f"{header}{{{members}; }}"
+    return "\n".join(lines)
