@@ -67,6 +67,15 @@ def test_without_git_the_same_files_are_ignored_as_with_it(box):
     check()
 
 
+def test_the_files_that_gits_configuration_names_hold_without_git(box):
+    shutil.rmtree(box.repo / ".git")
+    config = '[core]\n\texcludesfile = ~/my ignores\n\tattributesFile = "~/attributes" # mine\n'
+    box.write(box.home / ".gitconfig", config)
+    box.write(box.home / "my ignores", "auth.py\n")
+    box.write(box.home / "attributes", "billing.py filter=git-crypt\n")
+    assert list(look(box).files) == ["README.md"]
+
+
 @pytest.mark.parametrize("pattern", ["*a" * 40 + "b", "**/a/" * 40 + "b", "[" * 3000, "[:" * 3000])
 def test_matching_ends_on_patterns_that_invite_backtracking(pattern):
     for path in ("a" * 250, "a/" * 250 + "a"):

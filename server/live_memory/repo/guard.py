@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +21,7 @@ from live_memory.repo.reasons import Reason
 
 IGNORE_FILE = ".livememoryignore"
 _ATTRIBUTES = ".gitattributes"
+_INTERNAL = re.compile(r"/\.(?:git|hg|svn|jj)/")
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Guard:
         return self._verdicts[path]
 
     def _judge(self, path: str) -> Reason | None:
-        if "/.git/" in f"/{path.lower()}/":
+        if _INTERNAL.search(f"/{path.lower()}/"):
             return Reason.GIT_INTERNALS
         if is_credential(self._surroundings + path):
             return Reason.CREDENTIAL
@@ -142,7 +144,8 @@ def _attributes(listing: Listing) -> Iterator[_Rules]:
             folders.add(way_in + folder_of(path))
 
     macros: dict[str, bool] = {}
-    yield _encrypted({"": personal_git_file("attributes")}, macros, way_in)
+    personal = personal_git_file(top, "attributes", "attributesFile")
+    yield _encrypted({"": personal}, macros, way_in)
 
     committed = {}
     for folder in sorted(folders | {way_in}):

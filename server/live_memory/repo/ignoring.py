@@ -2,11 +2,12 @@
 
 import contextlib
 import os
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from live_memory.boot import scope
+from live_memory.boot import home, scope
 from live_memory.boot.home import Problem
 from live_memory.core.decoding import NotText, decode
 from live_memory.repo.names import folder_of, from_disk, on_disk
@@ -41,9 +42,19 @@ def rule_lines(full: str) -> tuple[str, ...]:
         raise Problem(f"Cannot read {full}: {error}. Correct it or remove it.") from None
 
 
-def personal_git_file(name: str) -> str:
-    config = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
-    return os.path.join(config, "git", name)
+def personal_git_file(root: str, name: str, setting: str) -> str:
+    """The user's file of this name, unless git's configuration names another in that setting."""
+    folder = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+    configs = (
+        os.path.join(folder, "git", "config"),
+        os.path.expanduser("~/.gitconfig"),
+        os.path.join(scope.common_git_dir(root), "config"),
+    )
+    text = "\n".join(map(home.read_text, configs))
+    chosen = re.findall(rf'(?im)^[ \t]*{setting}[ \t]*=[ \t]*"?([^"#;\r\n\0]+)', text)
+    if not chosen:
+        return os.path.join(folder, "git", name)
+    return os.path.join(root, os.path.expanduser(on_disk(chosen[-1].strip())))
 
 
 class IgnoreRules:
@@ -74,7 +85,7 @@ class IgnoreRules:
         self._loaded.add(folder)
         files = []
         if not folder:
-            files.append(personal_git_file("ignore"))
+            files.append(personal_git_file(self._root, "ignore", "excludesFile"))
             files.append(os.path.join(scope.common_git_dir(self._root), "info", "exclude"))
         for name in self._names:
             files.append(os.path.join(self._root, on_disk(folder), name))

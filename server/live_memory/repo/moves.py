@@ -7,7 +7,7 @@ are looked at from outside. One of the very same size is hashed; none is decoded
 import contextlib
 import os
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -49,9 +49,38 @@ class _File:
         return self.path.rpartition("/")[2]
 
     @property
+    def ending(self) -> str:
+        return os.path.splitext(self.name)[1].lower()
+
+    @property
     def was_renamed(self) -> bool:
         """A rename sets the ctime alone."""
         return self.stamp.changed_ns > self.stamp.modified_ns
+
+
+class _Suspects:
+    """Files in refused places, by what they may share with one that has gone."""
+
+    def __init__(self) -> None:
+        self._by_inode: dict[int, list[_File]] = defaultdict(list)
+        self._by_size: dict[int, list[_File]] = defaultdict(list)
+        self._by_name: dict[str, list[_File]] = defaultdict(list)
+        self._arrivals: dict[tuple[str, bool], _File] = {}
+
+    def add(self, file: _File) -> None:
+        self._by_inode[file.stamp.inode].append(file)
+        self._by_size[file.stamp.size].append(file)
+        self._by_name[file.name].append(file)
+
+    def add_arrival(self, file: _File, is_guarded: bool) -> None:
+        """A new file may be anything. One of a kind says as much as a thousand."""
+        self._arrivals[file.ending, is_guarded] = file
+
+    def like(self, gone: _File) -> Iterator[_File]:
+        yield from self._by_inode[gone.stamp.inode]
+        yield from self._arrivals.values()
+        yield from self._by_name[gone.name]
+        yield from self._by_size[gone.stamp.size]
 
 
 class Search:
@@ -91,26 +120,21 @@ class Search:
         if not lost:
             return set()
 
-        by_mark: dict[object, list[_File]] = {}
-        arrivals: dict[object, _File] = {}
-        for place in self._refused_files(lost):
-            for mark in _marks(place):
-                by_mark.setdefault(mark, []).append(place)
-            if not place.is_busy and place.stamp.changed_since(self._since):
-                kind = (_ending(place.name), bool(self._is_guarded(place.path)))
-                arrivals[kind] = place  # one of a kind says as much as a thousand
+        causes = self._causes()
+        # A branch switch is common, and walking node_modules would hold up the next question.
+        by_hand = [file for file in lost if causes[file.path] is not _Cause.SWITCHED]
+        suspects = _Suspects()
+        for found in self._refused_files(by_hand):
+            suspects.add(found)
+            if not found.is_busy and found.stamp.changed_since(self._since):
+                suspects.add_arrival(found, bool(self._is_guarded(found.path)))
 
         moved = set()
-        causes = self._causes()
         for file in lost:
-            cause = causes.get(file.path, _Cause.UNTRACKED)
-            places = list(arrivals.values())
-            for mark in _marks(file):
-                places += by_mark.get(mark, ())
-
-            is_suspect = cause is _Cause.UNTRACKED and not self._is_complete
-            is_suspect = is_suspect or any(self._may_be(file, cause, place) for place in places)
-            if is_suspect and not self._has_allowed_copy(file):
+            cause = causes[file.path]
+            is_unaccounted = cause is _Cause.UNTRACKED and not self._is_complete
+            is_found = any(self._may_be(file, cause, found) for found in suspects.like(file))
+            if (is_unaccounted or is_found) and not self._has_allowed_copy(file):
                 moved.add(file.path)
         return moved
 
@@ -132,7 +156,7 @@ class Search:
 
         if cause is _Cause.UNTRACKED or self._is_guarded(found.path):
             return True
-        return _ending(found.name) == _ending(gone.name) or (has_its_inode and found.was_renamed)
+        return found.ending == gone.ending or (has_its_inode and found.was_renamed)
 
     def _has_allowed_copy(self, gone: _File) -> bool:
         same_size = self._allowed.get(gone.stamp.size, ())
@@ -162,11 +186,13 @@ class Search:
             is_busy = self._is_busy(path)
             if not path.endswith("/"):
                 yield from self._look(path, is_busy)
+            elif is_busy:
+                busy.append(path)
             else:
-                (busy if is_busy else quiet).append(path)
+                quiet.append(path)
 
         give_up = time.monotonic() + SEARCH_S
-        while quiet or busy:
+        while quiet or (busy and lost):
             is_in_busy = not quiet
             folder = (quiet or busy).popleft()
             for entry in self._entries(folder):
@@ -175,11 +201,14 @@ class Search:
                     return
 
                 name = from_disk(entry.name)
-                if entry.is_dir(follow_symlinks=False):
-                    inner = f"{folder}{name}/"
-                    (busy if is_in_busy or self._is_busy(inner) else quiet).append(inner)
-                elif not is_in_busy or name in names or entry.inode() in inodes:
-                    yield from self._look(folder + name, is_in_busy or self._is_busy(name))
+                path = folder + name
+                if not entry.is_dir(follow_symlinks=False):
+                    if not is_in_busy or name in names or entry.inode() in inodes:
+                        yield from self._look(path, is_in_busy or self._is_busy(name))
+                elif is_in_busy or self._is_busy(f"{path}/"):
+                    busy.append(f"{path}/")
+                else:
+                    quiet.append(f"{path}/")
 
     def _is_busy(self, path: str) -> bool:
         *folders, name = path.split("/")
@@ -199,10 +228,12 @@ class Search:
             yield _File(path, look_at(self._listing.full(path)), is_busy)
 
     def _causes(self) -> dict[str, _Cause]:
-        """For the files that git has."""
-        causes = dict.fromkeys(self._listing.absent, _Cause.DELETED)
+        absent = self._versions.keys() & self._listing.absent
+        causes = dict.fromkeys(self._versions, _Cause.UNTRACKED)
+        causes |= dict.fromkeys(absent, _Cause.DELETED)
+
         open_by_repository: dict[str, set[str]] = {}
-        for path in self._versions.keys() - causes.keys():
+        for path in self._versions.keys() - absent:
             open_by_repository.setdefault(self._listing.repository_of(path), set()).add(path)
 
         for prefix, paths in open_by_repository.items():
@@ -232,12 +263,3 @@ def _recent_commits(root: str, since: float) -> dict[str, _Cause]:
             break
         cause = _Cause.DELETED if action.startswith("commit") else _Cause.SWITCHED
     return commits or {"HEAD": cause}
-
-
-def _marks(file: _File) -> list[object]:
-    """What a file may share with the place that it went to."""
-    return [("inode", file.stamp.inode), ("size", file.stamp.size), ("name", file.name)]
-
-
-def _ending(name: str) -> str:
-    return os.path.splitext(name)[1].lower()
