@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 # Variables that decide what we run, where we keep state or where we send code.
 _STEERING = (
     *("LIVE_MEMORY_", "CLAUDE_PLUGIN_OPTION_", "XDG_", "LOCALAPPDATA", "UV_", "PIP_", "PYTHON"),
-    *("GIT_CONFIG", "GIT_EXEC_PATH", "OPENAI_", "DEEPSEEK_"),
+    *("GIT_CONFIG", "GIT_EXEC_PATH", "OPENAI_", "DEEPSEEK_", "HF_"),
 )
 _ROUTING = (
     "LIVE_MEMORY_PROVIDER",
