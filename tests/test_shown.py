@@ -1,6 +1,7 @@
 """The readers that work out which lines a shell command or a search showed."""
 
 import os
+import shlex
 
 import pytest
 from hypothesis import given
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 
 from live_memory.boot import inbox
 from live_memory.boot.shown import tools
+from live_memory.boot.shown.lexer import lex
 from tests.support import fuzz
 
 HUGE = "12345678901234567890"
@@ -54,6 +56,11 @@ def by_shell(folder, shell, command, output):
         ("grep -r SESSION_TTL src", [("grep", AUTH, 0, 0)]),
         ("grep -rl SESSION_TTL src", []),
         ("cat src/auth.py > copy.txt; echo done", []),
+        (
+            "grep -n '|' README.md; head -n2 \\\n 'src'/auth.py 2>&1",
+            [("grep", "README.md", 0, 0), ("read", AUTH, 1, 2)],
+        ),
+        ("cat < src/auth.py |\n tail --lines=3", [("read", AUTH, -3, 0)]),
         ("echo cat src/auth.py", []),
     ],
 )
@@ -91,6 +98,12 @@ def test_what_a_bash_command_shows(box, command, expected):
 )
 def test_what_a_powershell_command_shows(box, command, output, expected):
     assert by_shell(box.repo, "PowerShell", command, output) == expected
+
+
+@fuzz.examples(150)
+@given(st.lists(st.text(min_size=1), max_size=5))
+def test_quoted_words_come_back_as_they_were(words):
+    assert lex(shlex.join(words), "\\", "") == words
 
 
 def test_ripgrep_output_with_headings(box):

@@ -11,7 +11,6 @@ from live_memory.boot.shown.words import Stage
 
 _WHOLE = ("cat", "bat", "nl", "less", "more")
 _VIEWERS = (*_WHOLE, *SEARCHERS, "sed", "head", "tail")
-_DEFAULT_COUNT = 10  # of `head` and `tail`
 
 
 def pointers(command: str, output: str, cwd: str) -> list[Pointer]:
@@ -43,7 +42,7 @@ def _shown_by(pipeline: list[Stage], output: str, cwd: str) -> list[Pointer]:
         return matches.pointers(output, files, cwd)
 
     names = {os.path.basename(file) for file in files}
-    options = " ".join(word for word in viewer.arguments if os.path.basename(word) not in names)
+    options = [word for word in viewer.arguments if os.path.basename(word) not in names]
     found = []
     for file in files:
         if viewer.name == "sed":
@@ -65,18 +64,15 @@ def _edits_in_place(stage: Stage) -> bool:
     return any(word.startswith(("-i", "--in-place")) for word in stage.arguments)
 
 
-def _printed_by_sed(script: str, file: str) -> list[Pointer]:
-    import re
-
-    ranges = re.findall(r"(?:^|[\s;])(\d+)(?:,(\+?\d+|\$))?p", script)
-    if not ranges:
-        return [Pointer("read", file)]
-
+def _printed_by_sed(options: list[str], file: str) -> list[Pointer]:
+    """Reads commands such as `3p`, `3,8p`, `3,+5p` and `3,$p`."""
     found = []
-    for first, last in ranges:
+    for command in " ".join(options).replace(";", " ").split():
+        first, _, last = command.removesuffix("p").partition(",")
         start = line_number(first)
-        if not start:
+        if not start or not command.endswith("p"):
             continue
+
         if last.startswith("+"):
             end = start + line_number(last[1:])
         else:
@@ -84,18 +80,27 @@ def _printed_by_sed(script: str, file: str) -> list[Pointer]:
         if end:
             end = max(start, end)
         found.append(Pointer("read", file, start, end))
-    return found
+    return found or [Pointer("read", file)]
 
 
-def _one_end(program: str, options: str, file: str) -> Pointer:
-    import re
-
-    given = re.search(r"(?:^|\s)(?:-n\s*|--lines[= ]|-)(\+?)(\d+)\b", options)
-    count = line_number(given[2]) if given else _DEFAULT_COUNT
+def _one_end(program: str, options: list[str], file: str) -> Pointer:
+    given = _count(options)
+    count = line_number(given.removeprefix("+"))
     if not count:
         return Pointer("read", file)
     if program == "head":
         return Pointer("read", file, 1, count)
-    if given and given[1] == "+":
+    if given.startswith("+"):
         return Pointer("read", file, count)
     return Pointer("read", file, -count)
+
+
+def _count(options: list[str]) -> str:
+    """What `head` or `tail` was given as `-n 5`, `-n5`, `--lines=5` or `-5`."""
+    for word, following in zip(options, [*options[1:], ""]):
+        for flag in ("-n", "--lines=", "--lines"):
+            if word.startswith(flag):
+                return word.removeprefix(flag) or following
+        if word.startswith("-") and word[1:].isdigit():
+            return word[1:]
+    return "10"

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 
+from live_memory.boot.shown.lexer import Operator, lex
 from live_memory.boot.shown.matches import locate
 
-# Lexing is slow, and a longer command is a script.
+# A longer command is a script.
 _MAX_COMMAND_CHARS = 8000
 _MAX_FILES_PER_PATTERN = 200
 # Words that may stand before a program's name.
@@ -23,27 +24,27 @@ class Stage:
 
 
 def pipelines(command: str, escape: str, blanks: str = "") -> list[list[Stage]]:
-    """The shell's `escape` character keeps the next one as it is; `blanks` only separate words."""
     found: list[list[Stage]] = [[]]
     stage = None
-    words = iter(_lex(command, escape, blanks))
-    for word in words:
-        if word == "|":
+    tokens = iter(lex(command[:_MAX_COMMAND_CHARS], escape, blanks))
+    for token in tokens:
+        if not isinstance(token, Operator):
+            if stage:
+                stage.arguments.append(token)
+            elif "=" not in token and token not in _PREFIXES:
+                stage = Stage(os.path.basename(token))
+                found[-1].append(stage)
+        elif token.rstrip("\n") in ("|", "|&"):
             stage = None
-        elif word and not word.strip("();&|\n"):
+        elif ">" in token and stage:
+            next(tokens, None)
+            if stage.arguments[-1:] == ["2"]:  # where errors go does not matter
+                stage.arguments.pop()
+            else:
+                stage.is_redirected = True
+        elif token != "<":
             found.append([])
             stage = None
-        elif stage is None:
-            if "=" not in word and word not in _PREFIXES:
-                stage = Stage(os.path.basename(word))
-                found[-1].append(stage)
-        elif word.startswith(">") and stage.arguments[-1:] == ["2"]:
-            stage.arguments.pop()  # where errors go does not matter
-            next(words, None)
-        elif word in (">", ">>", "&>"):
-            stage.is_redirected = True
-        else:
-            stage.arguments.append(word)
     return [pipeline for pipeline in found if pipeline]
 
 
@@ -65,26 +66,6 @@ def folder_after(change: Stage, cwd: str) -> str:
         if os.path.isdir(target):
             return target
     return cwd
-
-
-def _lex(command: str, escape: str, blanks: str) -> list[str]:
-    import shlex
-
-    text = command[:_MAX_COMMAND_CHARS].replace(escape + "\n", " ")
-    punctuation = "".join(sign for sign in "();<>|&\n" if sign not in blanks)
-    lexer = shlex.shlex(text, posix=True, punctuation_chars=punctuation)
-    lexer.whitespace = " \t\r" + blanks
-    lexer.whitespace_split = True
-    lexer.commenters = ""
-    lexer.escape = escape
-
-    words = []
-    try:
-        for word in lexer:
-            words.append(word)
-    except ValueError:  # an open quote: keep what came before it
-        pass
-    return words
 
 
 def _path(word: str, cwd: str) -> str:
