@@ -199,6 +199,19 @@ def test_a_bad_row_is_rebuilt_and_reported(box, damage):
     assert "damaged" in local.stats().problems[0]
 
 
+def test_a_move_that_was_seen_under_a_lock_is_still_erased(box):
+    update(box)
+    (box.repo / "src/billing.py").rename(box.repo / ".env")
+
+    with contextlib.ExitStack() as session:
+        with write_lock(box):
+            index, checkout = session.enter_context(opened(box))
+        index.catch_up(checkout, "", time.monotonic() + 120)
+
+    with opened(box):
+        assert b"charge_card" not in box.stored_bytes()
+
+
 def test_coverage_reads_plainly():
     assert str(Coverage(1, 0)) == "1 file indexed"
     assert str(Coverage(1200, 0, 9, 9)) == "1,200 files indexed"

@@ -159,6 +159,19 @@ def test_every_version_of_a_refused_path_is_erased(box, rules, is_on_disk):
     assert defined(box, "charge_card") == ["src/billing.py"]
 
 
+def test_a_file_that_is_moved_out_of_reach_is_erased_under_its_earlier_names_too(box):
+    first = box.write("first.py", PRIVATE)
+    update(box)
+    second = first.rename(box.repo / "second.py")
+    update(box)
+    second.write_text(f"{PRIVATE}edited = 1\n")
+    update(box)
+
+    second.rename(box.repo / ".env")
+    with opened(box):
+        assert not is_stored(box)
+
+
 def test_a_path_stays_for_as_long_as_another_worktree_may_read_it(box, parsed):
     box.write("private.py", PRIVATE)
     box.commit()

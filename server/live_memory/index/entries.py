@@ -73,15 +73,12 @@ def to_chunks(rows: Sequence[ChunkRow], definitions: Sequence[DefinitionRow]) ->
 
     chunks = []
     for position, (start, end, first, last, symbol, names, _, _) in enumerate(rows):
-        own = declared[position]
-        values = dict.fromkeys(defined.name for defined in own if defined.is_value and defined.name)
         piece = Chunk(
             span=Span(start, end),
             symbol=symbol,
             names=tuple(names.split()),
             whole=Span(first, last),
-            values=tuple(values),
-            definitions=tuple(own),
+            definitions=tuple(declared[position]),
         )
         chunks.append(piece)
     return chunks

@@ -53,7 +53,7 @@ def _imported(source: Path) -> list[str]:
 def _libraries() -> list[str]:
     """Names with versions, from the names of their folders. `importlib.metadata` is far slower."""
     found = set()
-    for folder in (_PACKAGE.parent, *site.getsitepackages()):  # where a worker finds them
+    for folder in [str(_PACKAGE.parent), *site.getsitepackages()]:  # where a worker finds them
         try:
             names = os.listdir(folder)
         except OSError:

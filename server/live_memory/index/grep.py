@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from live_memory.boot.home import Problem
 from live_memory.core.span import Span
 from live_memory.index import occurrences
+from live_memory.index.kinds import Kind
 from live_memory.index.occurrences import Passage
-from live_memory.index.references import source_first
 from live_memory.index.shared import SharedIndex
 from live_memory.index.tables import chunk_ids
 
@@ -82,6 +82,12 @@ def grep(
             if pattern.may_match_within(text):
                 passage = Passage(chunk, Span(start, end), symbol, text)
                 yield from _matches_in(index, pattern, path, passage)
+
+
+def source_first(kind: str, path: str) -> tuple[int, str]:
+    """A key that sorts files by their kind, with bulk last."""
+    kinds: list[str] = list(Kind)
+    return kinds.index(kind) if kind in kinds else len(kinds), path
 
 
 def _files(index: SharedIndex, wanted: Callable[[str], bool]) -> dict[str, int]:

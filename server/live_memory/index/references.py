@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from live_memory.core.span import Span
 from live_memory.index import occurrences, tallies
+from live_memory.index.grep import Match, source_first
 from live_memory.index.kinds import Kind
 from live_memory.index.occurrences import Passage
 from live_memory.index.shared import SharedIndex
@@ -27,14 +28,9 @@ class Definition:
 
 
 @dataclass(frozen=True)
-class Use:
-    """One line. The line that only declares the name is none."""
+class Use(Match):
+    """The line that only declares the name is none."""
 
-    path: str
-    line: int
-    text: str
-    symbol: str  # of the definition or section that holds it; empty at a file's top level
-    span: Span  # of that definition, else of its chunk
     kind: UseKind
     chunk: int
 
@@ -90,12 +86,6 @@ def chunks_using(db: sqlite3.Connection, name: str, limit: int) -> list[int]:
     """Some of the chunks that have the name as a whole word, its definition among them."""
     found = itertools.islice(occurrences.passages(db, _cleaned(name)), limit)
     return [passage.id for passage in found]
-
-
-def source_first(kind: str, path: str) -> tuple[int, str]:
-    """A key that sorts files by their kind, with bulk last."""
-    kinds: list[str] = list(Kind)
-    return kinds.index(kind) if kind in kinds else len(kinds), path
 
 
 def _cleaned(name: str) -> str:

@@ -65,7 +65,7 @@ def create_views(db: sqlite3.Connection, checkout: int, hidden: Iterable[int] = 
         "here": f"""SELECT version AS file_id FROM present
             WHERE checkout = {checkout} AND version IS NOT NULL
             AND version NOT IN ({hidden_ids})""",
-        "files": f"""SELECT id, path, digest, '' AS skipped, name, kind, lines, main
+        "files": f"""SELECT id, path, digest, name, kind, lines, main
             FROM versions WHERE {in_checkout("versions.id", shift=0)}""",
         "symbols": f"""SELECT name, is_value, chunk,
             symbol AS own_symbol, start AS own_start, end AS own_end

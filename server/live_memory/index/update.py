@@ -190,7 +190,7 @@ def _read(index: SharedIndex, checkout: Checkout, paths: list[str]) -> Batch:
         except Unreadable as error:
             if path in checkout.files:
                 batch.skipped[path] = _Skipped(checkout.files[path], error.reason.value)
-            else:
+            elif not checkout.refusal(path):  # else its row has to stay until it is purged
                 batch.gone.append(path)
     return batch
 
