@@ -1,90 +1,166 @@
-"""Scores retrieval through the real CLI: python -m benchmarks.retrieval CORPORA_DIR RETRIEVAL_DIR
+"""Scores retrieval: python -m benchmarks.retrieval CORPORA_DIR RETRIEVAL_DIR
 
-RETRIEVAL_DIR holds the scorer (score.py) and a question set; CORPORA_DIR holds the codebases that the set names.
-No model is called.
+RETRIEVAL_DIR holds the scorer (score.py) and the question sets; CORPORA_DIR holds the codebases
+that they name. The embedding model is downloaded, and the companion is scripted. It reports:
+
+  search   the results of `live-memory search`, cut at each budget
+  sent     the first request of an ask with an empty memory: all that it holds, and its size
+  without  the same search with one source switched off
 """
 
 import argparse
+import importlib.util
 import json
-import os
-import runpy
-import subprocess
-import sys
+import re
+import statistics
 import tempfile
-import time
 from pathlib import Path
-from typing import Any
 
-SERVER = Path(__file__).resolve().parent.parent / "server"
-LIMIT = 60  # results a question, which is the default of the search itself
+from benchmarks.common import sandbox
+from live_memory.index.retrieve import Query, retrieve
+from live_memory.index.scores import Source
+from tests.support.api import Say
+from tests.support.local import Local
+from tests.support.models import download_variables
+
+SETS = ("agent", "real", "dev")
+PARTS = ("search", "sent", "without")
+LIMIT = 240  # results a question, enough to fill the largest budget
+UNLIMITED = 10**9
+INPUT_FIELDS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+# These questions come with no earlier ones, so trails have nothing to add.
+SWITCHED = [source for source in Source if source is not Source.TRAILS]
 
 
-def search(root: str, questions: list[str], limit: int) -> list[list[tuple[str, int, int]]]:
-    """Each question's spans, from a new index and with none of the user's settings or credentials."""
-    with tempfile.TemporaryDirectory() as home:
-        environment = {
-            "PATH": os.defpath,
-            "HOME": home,
-            "PYTHONPATH": str(SERVER),
-            "PYTHONUTF8": "1",
-            "LIVE_MEMORY_DATA_DIR": str(Path(home) / "data"),
-            "LIVE_MEMORY_PROVIDER": "none",
-        }
-        finished = subprocess.run(
-            [sys.executable, "-m", "live_memory", "search", "-", "--json", "--limit", str(limit)],
-            input="".join(" ".join(question.split()) + "\n" for question in questions),
-            cwd=root,
-            env=environment,
-            capture_output=True,
-            encoding="utf-8",
+def load_scorer(folder):
+    spec = importlib.util.spec_from_file_location("score", folder / "score.py")
+    scorer = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(scorer)
+    return scorer
+
+
+def search(box, root, texts):
+    """Through the real CLI, which first completes the index and its vectors."""
+    given = "".join(f"{text}\n" for text in texts)
+    arguments = ("search", "-", "--json", "--limit", str(LIMIT))
+    output = box.cli(*arguments, input=given, cwd=root, timeout=None).stdout
+
+    runs = []
+    for line in filter(None, output.split("\n")):
+        results = json.loads(line)["results"]
+        runs.append([(hit["path"], hit["start"], hit["end"]) for hit in results])
+    return runs
+
+
+def search_without(box, root, texts, source):
+    runs = []
+    with Local(box, root).state() as state:
+        for text in texts:
+            query = Query(text, LIMIT, embedding_model="auto", sources=frozenset(Source) - {source})
+            hits = retrieve(state.index, state.checkout, query).hits
+            runs.append([(hit.path, hit.span.start, hit.span.end) for hit in hits])
+    return runs
+
+
+def first_request(box, root, text):
+    """The code lines that the API received, and the tokens of the whole request."""
+    data = Path(box.env["LIVE_MEMORY_DATA_DIR"])
+    for path in (*data.glob("*/*/memory.db*"), *data.glob("*/*/notes.db*")):
+        path.unlink()
+    box.api.calls.clear()
+    box.api.script = lambda call: Say("Nothing more to add.")
+    prompt = Local(box, root).prompt(text)
+
+    lines = []
+    path = None
+    for line in prompt.split("\n"):
+        if heading := re.match(r"\[code\] (.*)", line):
+            path = heading[1]
+        elif numbered := re.match(r"(\d+)\|", line):
+            lines.append((path, int(numbered[1]), int(numbered[1])))
+    return lines, sum(box.api.calls[0].usage[field] for field in INPUT_FIELDS)
+
+
+class QuestionSet:
+    def __init__(self, arguments, name):
+        self.name = name
+        self.folder = arguments.retrieval_dir
+        scorer = load_scorer(self.folder)
+        self.roots, self.questions = scorer.load(
+            arguments.corpora_dir.resolve(), self.folder / name
         )
-    if finished.returncode:
-        sys.exit(f"search failed in {root}:\n{finished.stderr}")
-    replies = [json.loads(line) for line in finished.stdout.split("\n") if line]
-    return [
-        [(hit["path"], hit["start"], hit["end"]) for hit in reply["results"]] for reply in replies
-    ]
+
+    def run(self, answer):
+        """`answer` takes a codebase and its questions, and gives one result for each."""
+        results = {}
+        for corpus, root in self.roots.items():
+            asked = [question for question in self.questions if question["corpus"] == corpus]
+            texts = [" ".join(question["question"].split()) for question in asked]
+            for question, result in zip(asked, answer(root, texts), strict=True):
+                results[question["id"]] = result
+        return results
+
+    def report(self, label, run):
+        scorer = load_scorer(self.folder)
+        for group, row in scorer.evaluate(self.roots, self.questions, run).items():
+            figures = " ".join(f"{key} {row[key]:.3f}" for key in scorer.KEYS)
+            print(f"{group:7} {label:19} n={row['n']:<4} {figures}", flush=True)
+
+    def report_sent(self, requests):
+        scorer = load_scorer(self.folder)
+        scorer.BUDGETS = (UNLIMITED,)
+        scorer.KEYS = [f"file@{UNLIMITED}", f"span@{UNLIMITED}"]
+        run = {question: lines for question, (lines, _) in requests.items()}
+
+        for group, row in scorer.evaluate(self.roots, self.questions, run).items():
+            ids = [question["id"] for question in self.questions if question["source"] == group]
+            tokens = statistics.mean(requests[question][1] for question in ids)
+            files, spans = (row[key] for key in scorer.KEYS)
+            figures = f"file {files:.3f} span {spans:.3f} mean tokens {tokens:,.0f}"
+            print(f"{group:7} {'sent':19} n={row['n']:<4} {figures}", flush=True)
 
 
-def main() -> None:
+def measure(box, questions, parts):
+    for root in questions.roots.values():
+        box.cli("index", cwd=root, timeout=None)
+
+    if "search" in parts:
+        questions.report("search", questions.run(lambda root, texts: search(box, root, texts)))
+
+    if "sent" in parts:
+        questions.report_sent(
+            questions.run(lambda root, texts: [first_request(box, root, text) for text in texts])
+        )
+
+    if "without" in parts:
+        for source in SWITCHED:
+            run = questions.run(
+                lambda root, texts, off=source: search_without(box, root, texts, off)
+            )
+            questions.report(f"without {source}", run)
+
+
+def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("corpora_dir", type=Path)
     parser.add_argument("retrieval_dir", type=Path)
-    parser.add_argument(
-        "--set", default="dev", help="the question set's folder in RETRIEVAL_DIR (default: dev)"
-    )
-    parser.add_argument(
-        "--limit", type=int, default=LIMIT, help=f"results for each question (default: {LIMIT})"
-    )
+    parser.add_argument("--set", nargs="+", default=SETS, help="folders in RETRIEVAL_DIR")
+    parser.add_argument("--only", nargs="+", default=PARTS, choices=PARTS)
+    parser.add_argument("--keep", type=Path, help="keep the indexes under this folder, for reuse")
     arguments = parser.parse_args()
 
-    scorer: dict[str, Any] = runpy.run_path(str(arguments.retrieval_dir / "score.py"))
-    roots, questions = scorer["load"](
-        arguments.corpora_dir, arguments.retrieval_dir / arguments.set
-    )
-    run: dict[str, list[tuple[str, int, int]]] = {}
-    for corpus, root in roots.items():
-        asked = [question for question in questions if question["corpus"] == corpus]
-        started = time.monotonic()
-        spans = search(root, [question["question"] for question in asked], arguments.limit)
-        run.update(zip((question["id"] for question in asked), spans, strict=True))
-        print(
-            f"{corpus}: indexed and {len(asked)} questions in {time.monotonic() - started:.1f} s",
-            file=sys.stderr,
-        )
+    with tempfile.TemporaryDirectory() as temporary, sandbox() as box:
+        data = Path(arguments.keep or temporary).resolve() / "retrieval-benchmark"
+        box.env |= download_variables()
+        box.env |= {"LIVE_MEMORY_DATA_DIR": str(data), "LIVE_MEMORY_EMBEDDING_MODEL": "auto"}
+        box.cli("index")
+        if not any(data.glob("models/**/*.onnx")):
+            parser.exit(1, "The embedding model could not be had. See `live-memory doctor`.\n")
 
-    for source, overall in scorer["evaluate"](roots, questions, run).items():
-        subset = [question for question in questions if question["source"] == source]
-        by_corpus = scorer["evaluate"](roots, subset, run, "corpus")
-        for label, row in [
-            (source, overall),
-            *((f"  {corpus}", row) for corpus, row in by_corpus.items()),
-        ]:
-            print(
-                f"{label:14} n={row['n']:<4}", *(f"{key} {row[key]:.3f}" for key in scorer["KEYS"])
-            )
+        for name in arguments.set:
+            measure(box, QuestionSet(arguments, name), arguments.only)
 
 
 if __name__ == "__main__":

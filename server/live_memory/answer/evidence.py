@@ -22,6 +22,7 @@ WHOLE_FILE_TOKENS = 6000
 OUTLINE_SHARE = 0.04
 _OUTLINE_ENTRIES = 4
 _NAMED_OUTLINE_ENTRIES = 60
+_NAMED_OUTLINE_TOKENS = 800
 _NAMED_SYMBOLS = 8
 _TINY = 200  # characters; such a chunk between two chosen ones joins them
 _MISSES = 3  # blocks that may be too large before packing stops
@@ -37,12 +38,13 @@ def pack(disk: Disk, found: Found, room: int, scale: Scale, window: Sequence[Blo
     """As much as the question calls for, within `room` tokens. What the window holds counts."""
     sizes = [_size(source, scale) for source in _named_sources(disk, found)]
     whole = sum(size for size in sizes if size <= WHOLE_FILE_TOKENS)
-    room = min(room, max(found.evidence_tokens, min(whole, 2 * WHOLE_FILE_TOKENS) * 11 // 10))
+    whole = min(whole, 2 * WHOLE_FILE_TOKENS)
+    room = min(room, max(found.evidence_tokens, int(whole / (1 - 2 * OUTLINE_SHARE))))
 
     for_outlines = int(room * OUTLINE_SHARE)
-    if max(sizes, default=0) > room * NAMED_SHARE:
-        for_outlines = max(for_outlines, min(room // 5, 800))
     for_named = max(int(room * NAMED_SHARE), min(whole, room - for_outlines))
+    if sum(sizes) > for_named:
+        for_outlines = max(for_outlines, min(room // 5, _NAMED_OUTLINE_TOKENS))
     code = _select(disk, found, room - for_outlines, for_named, scale)
 
     lines = disk.lines_held(blocks.live_code(window))
@@ -115,7 +117,7 @@ def _named_sources(disk: Disk, found: Found) -> list[Source]:
 
 
 def _size(source: Source, scale: Scale) -> int:
-    """Of the whole file with its line numbers and heading, rounded up."""
+    """Of the whole file with its numbers and heading. Each block is rounded up, hence the 2%."""
     numbers = " " * len(f"{len(source.lines)}|") * len(source.lines)
     return scale.tokens("\n".join([source.path, *source.lines, numbers])) * 51 // 50 + 5
 
@@ -142,6 +144,10 @@ def _candidates(
             for chunk in disk.chunks(source):
                 yield source, chunk
     yield from _chunks(disk, found.hits)
+
+    for source in sources:
+        for chunk in disk.chunks(source):
+            yield source, chunk
 
 
 def _chunks(disk: Disk, hits: Sequence[Hit]) -> Iterator[tuple[Source, Chunk]]:

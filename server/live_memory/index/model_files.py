@@ -86,7 +86,7 @@ def download_if_due(setting: str) -> None:
     if not download_is_due(setting):
         return
 
-    import httpx
+    import httpx2
 
     home.private_dir(home.data_path("models"))
     lock = processes.lock(home.data_path("models", "download.lock"))
@@ -95,7 +95,7 @@ def download_if_due(setting: str) -> None:
         for pinned in (TOKENIZER, NETWORK):
             if not _is_intact(pinned) and not recent_failure(setting):
                 _download(pinned)
-    except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, ImportError) as error:
+    except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError, ImportError) as error:
         cause = str(error) or type(error).__name__
         remember_failure(setting, f"the download of {NAME} failed ({cause})")
     finally:
@@ -192,14 +192,14 @@ def _sha256(path: Path, _stamp: str) -> str:
 
 
 def _download(pinned: Pinned) -> None:
-    import httpx
+    import httpx2
 
     if os.environ.get("HF_HUB_OFFLINE", "").lower() not in ("", *home.OFF):
         raise ValueError("HF_HUB_OFFLINE is set")
 
     url = f"{_endpoint()}/{NAME}/resolve/{REVISION}/{pinned.name}"
     content = bytearray()
-    with httpx.stream("GET", url, follow_redirects=True, timeout=_SILENCE_S) as response:
+    with httpx2.stream("GET", url, follow_redirects=True, timeout=_SILENCE_S) as response:
         if not response.is_success:
             raise ValueError(f"HTTP {response.status_code} from {response.url.host}")
         for piece in response.iter_bytes():
