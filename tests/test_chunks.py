@@ -142,7 +142,7 @@ def test_python() -> None:
         (19, 21, "home"),
     ]
     assert chunks[0].names == ("LIMIT", "Cart", "size")
-    assert chunks[0].values == ("LIMIT", "size")
+    assert [one.is_value for one in chunks[0].definitions] == [True, False, True]
 
 
 @pytest.mark.parametrize(

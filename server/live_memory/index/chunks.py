@@ -35,7 +35,6 @@ class Chunk:
     symbol: str  # "QuerySet.filter", a heading, or ""
     names: tuple[str, ...]  # the bare names that it defines
     whole: Span  # the function that it is a piece of, else its own lines
-    values: tuple[str, ...] = ()  # those of `names` that are constants or fields
     definitions: tuple[Defined, ...] = ()  # all that are declared here, however small
 
 
@@ -227,9 +226,5 @@ class _Region:
 
 
 def _chunk(span: Span, symbol: str, whole: Span, defined: Sequence[Defined]) -> Chunk:
-    only_a_value: dict[str, bool] = {}
-    for one in defined:
-        if one.name:
-            only_a_value[one.name] = one.is_value and only_a_value.get(one.name, True)
-    values = filter(only_a_value.get, only_a_value)
-    return Chunk(span, symbol, tuple(only_a_value), whole, tuple(values), tuple(defined))
+    names = dict.fromkeys(one.name for one in defined if one.name)
+    return Chunk(span, symbol, tuple(names), whole, tuple(defined))
