@@ -29,9 +29,14 @@ class Outcome:
     was_called: bool = False
     failure: ModelError | None = None
     problem: str = ""  # the cause and the fix, unless it was answered
-    shown: tuple[Anchor, ...] = ()  # the current code that the tools gave the model
+    shown: tuple[Anchor, ...] = ()  # current lines that the model got from tools and lists
     paths: frozenset[str] = frozenset()  # the files of which they gave it any text
-    is_passing: bool = False  # it drew on git's state, which no anchor can vouch for later
+    from_git: str = ""  # what the tools told it of commits and changes
+
+    @property
+    def is_passing(self) -> bool:
+        """Whether it drew on git's state, which no anchor can vouch for later."""
+        return bool(self.from_git)
 
     @property
     def fault(self) -> str:
@@ -78,8 +83,9 @@ async def call(
         outcome,
         route=model.route,
         was_called=True,
-        shown=tuple(tools.shown),
-        paths=frozenset(tools.paths),
+        shown=(*prompt.listed, *tools.shown),
+        paths=frozenset(tools.paths | {anchor.path for anchor in prompt.listed}),
+        from_git="".join(tools.from_git),
     )
 
 

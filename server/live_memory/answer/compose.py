@@ -3,24 +3,24 @@
 import time
 from dataclasses import dataclass
 
-from live_memory.answer import citations, reply
+from live_memory.answer import citations, left_out, uses
 from live_memory.answer.call import Outcome
 from live_memory.answer.citations import Checked
-from live_memory.answer.evidence import select
 from live_memory.answer.gather import Evidence
 from live_memory.answer.question import Question
 from live_memory.answer.refresh import Snapshot
-from live_memory.answer.reply import Answer, Place
+from live_memory.answer.reply import Answer, Place, spelling, words
+from live_memory.answer.reply.excerpts import excerpts
+from live_memory.answer.reply.findings import findings
+from live_memory.answer.reply.spelling import Spell
 from live_memory.memory.blocks import live_code
-from live_memory.memory.budget import IN_BYTES
 from live_memory.memory.disk import Disk
 from live_memory.models import meter
-from live_memory.repo import masking
 
 # For the headings and the closing line.
-FRAME_BYTES = 150
-# Even the smallest budget gets one excerpt.
-LEAST_EVIDENCE_BYTES = 600
+FRAME_BYTES = 170
+# Of the room that the answer leaves, for a list of uses: its places, and its lines' text too.
+LIST_SHARE, LIST_DETAIL_SHARE = 0.85, 0.45
 
 
 @dataclass(frozen=True)
@@ -33,47 +33,101 @@ def compose(
     disk: Disk, snapshot: Snapshot, evidence: Evidence, outcome: Outcome, question: Question
 ) -> Composed:
     """It does not use the store, which may be what is holding things up."""
-    coverage, problem = snapshot.coverage, outcome.problem
-    said = masking.mask(outcome.reply.text.encode(errors="replace").decode().strip())
-    words = reply.clip(said, question.answer_tokens)
-    truncated = outcome.reply.truncated or words != said
+    said = words.plain(outcome.reply.text)
+    clipped = words.clip(said, question.answer_tokens)
+    truncated = outcome.reply.truncated or clipped != said
+
     consulted = [*live_code([*evidence.packed.fresh, *evidence.packed.held]), *outcome.shown]
-    shown = [*(block.anchor for block in snapshot.window if block.is_code), *consulted]
-    checked = citations.check(disk, words, citations.Given(shown, "", not coverage.pending))
+    remembered = [block.anchor for block in snapshot.window if block.is_code]
+    is_whole = not snapshot.coverage.pending
+    given = citations.Given([*remembered, *consulted], outcome.from_git, is_whole)
+    checked = citations.check(disk, clipped, given)
 
-    parts = []
-    if problem:
-        parts.append(f"{'partial' if outcome.status == 'partial' else 'evidence only'}: {problem}")
-    if checked.text:
-        parts.append(checked.text)
+    spell = spelling.for_agent(question.scope)
+    parts = [_cause(outcome), checked.spelt(spell)]
     if truncated:
-        parts.append("The answer was cut at the length cap. Raise max_answer_tokens for the rest.")
-    changed = sorted({anchor.path for anchor in consulted if disk.locate(anchor) is None})
-    if said and changed:
-        listed = ", ".join(changed)
-        parts.append(f"Changed on disk while this was answered, so it may be out of date: {listed}")
-    used = len("\n\n".join(parts).encode()) + FRAME_BYTES
-    room = question.answer_tokens * reply.BYTES_PER_TOKEN - used
-    if problem:
-        chosen = select(disk, evidence.found, max(room, LEAST_EVIDENCE_BYTES), IN_BYTES)
-        parts.append("Evidence, best first:\n" + reply.evidence(chosen))
-    elif checked.citations:
-        parts.append("Cited lines, as on disk now:\n" + reply.excerpts(checked.citations, room))
+        parts.append(words.CUT)
+    changed = {anchor.path for anchor in consulted if said and disk.locate(anchor) is None}
+    if changed:
+        parts.append(f"{words.CHANGED} {', '.join(map(spell, sorted(changed)))}")
+    parts.append(_limits(disk, evidence, outcome, checked, question))
 
+    scope = words.about_scope(question.scope)
+    if evidence.uses.lists:
+        parts.append(_lists(evidence, _room(question, [*parts, scope]), spell, is_whole))
+    room = _room(question, [*parts, scope])
+    if outcome.problem:
+        has_list = bool(evidence.uses.lists)
+        found = findings(disk, evidence.found, room, spell, question.is_sized, has_list)
+        parts.append(found or words.NOTHING)
+    elif checked.citations:
+        parts.append(f"{words.CITED}\n{excerpts(checked.claims, room, spell)}")
+
+    answer = _answer([*parts, scope], snapshot, outcome, question, checked, truncated)
+    return Composed(answer, checked)
+
+
+def _cause(outcome: Outcome) -> str:
+    if not outcome.problem:
+        return ""
+    status = "partial" if outcome.status == "partial" else "evidence only"
+    return f"{status}: {outcome.problem}"
+
+
+def _limits(
+    disk: Disk, evidence: Evidence, outcome: Outcome, checked: Checked, question: Question
+) -> str:
+    """What was not looked at, where that may be why something was not found."""
+    if evidence.excluded:
+        return left_out.excluded(evidence.excluded, spelling.for_agent(question.scope))
+
+    is_unused = any(not listed.uses for listed in evidence.uses.lists)
+    if is_unused or not evidence.found.hits or left_out.lacks_a_name(disk, question.text):
+        return left_out.summary(disk)
+
+    has_no_place = not (outcome.problem or outcome.is_passing or checked.citations)
+    if has_no_place and left_out.may_hide_code(disk):
+        return left_out.summary(disk)
+    return ""
+
+
+def _lists(evidence: Evidence, room: int, spell: Spell, is_whole: bool) -> str:
+    detail_room = int(room * LIST_DETAIL_SHARE)
+    text = uses.render(evidence.uses.lists, int(room * LIST_SHARE), spell, detail_room).text
+    return text if is_whole else text + words.INCOMPLETE
+
+
+def _room(question: Question, parts: list[str]) -> int:
+    """In bytes."""
+    used = len("\n\n".join(parts).encode()) + FRAME_BYTES
+    return question.answer_tokens * words.BYTES_PER_TOKEN - used
+
+
+def _answer(
+    parts: list[str],
+    snapshot: Snapshot,
+    outcome: Outcome,
+    question: Question,
+    checked: Checked,
+    truncated: bool,
+) -> Answer:
     model = ""
     if outcome.reply.rounds or (outcome.was_called and outcome.status == "partial"):
         model = outcome.reply.model or outcome.route.model
     seconds = time.monotonic() - question.started
     cost = meter.cost(outcome.route, outcome.reply)
-    parts.append(reply.closing(outcome.route, model, seconds, cost, str(coverage)))
-    places = [
-        Place(path=c.source.path, start=c.span.start, end=c.span.end) for c in checked.citations
-    ]
-    answer = Answer(
-        text="\n\n".join(part.rstrip("\n") for part in parts),
+    closing = words.closing(outcome.route, model, seconds, cost, str(snapshot.coverage))
+    text = "\n\n".join(part.rstrip("\n") for part in [*parts, closing] if part)
+
+    places = []
+    for citation in checked.citations:
+        span = citation.span
+        places.append(Place(path=citation.source.path, start=span.start, end=span.end))
+    return Answer(
+        text=words.harmless(text),
         status=outcome.status,
         answer=checked.text,
-        problem=problem,
+        problem=outcome.problem,
         truncated=truncated,
         citations=places,
         unverified=checked.unverified,
@@ -81,8 +135,7 @@ def compose(
         model=model,
         seconds=round(seconds, 3),
         cost_usd=cost,
-        coverage=str(coverage),
+        coverage=str(snapshot.coverage),
         fault=outcome.fault,
         subscription=outcome.route.subscription,
     )
-    return Composed(answer, checked)

@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Callable
 
+from live_memory.index.literal import mentions
+from live_memory.memory import blocks
 from live_memory.memory.disk import Disk
 from live_memory.repo.checkout import Checkout
 from live_memory.repo.names import printable
@@ -35,6 +37,13 @@ def named_in(checkout: Checkout, question: str) -> tuple[LeftOut, ...]:
 def excluded(files: tuple[LeftOut, ...], spell: Callable[[str], str] = printable) -> str:
     listed = ", ".join(f"{spell(file.path)} ({file.reason})" for file in files)
     return f"Excluded, so live-memory has not read it: {listed}."
+
+
+def lacks_a_name(disk: Disk, question: str) -> bool:
+    """Whether the question has a name that the index does not."""
+    names = sorted(blocks.mentioned(question))[:MAX_TRIED]
+    with disk.index.read() as sql:
+        return not all(mentions(sql, name) for name in names)
 
 
 def may_hide_code(disk: Disk) -> bool:

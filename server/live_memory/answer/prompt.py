@@ -3,11 +3,14 @@
 import json
 from dataclasses import dataclass
 
+from live_memory.answer import left_out
 from live_memory.answer.gather import Evidence
 from live_memory.answer.question import Question
 from live_memory.answer.refresh import Snapshot
+from live_memory.answer.reply import spelling
 from live_memory.answer.tools import SPECS
 from live_memory.memory import window
+from live_memory.memory.anchors import Anchor
 from live_memory.memory.blocks import render
 from live_memory.models import prompts
 from live_memory.models.base import Request
@@ -15,6 +18,8 @@ from live_memory.repo.names import printable
 
 # A shorter prefix may be too short to be cached at all.
 SMALLEST_CACHED_TOKENS = 4096
+# Of code in the reply, with its number and its share of a heading.
+TOKENS_A_LINE = 13
 _TOOL_TEXT = json.dumps([(spec.name, spec.description, spec.schema) for spec in SPECS])
 
 
@@ -25,6 +30,7 @@ class Prompt:
     tokens: int
     room: int  # what is left of the context for tool calls
     expects_cache_hit: bool
+    listed: tuple[Anchor, ...]  # the lines in its lists of uses
 
 
 def lay_out(
@@ -36,8 +42,10 @@ def lay_out(
     # Half of the reply is for the answer, and half for the lines that it cites.
     answer_tokens = max(1, min(question.answer_tokens // 2, budget.output * 3 // 4))
     retrieved = render([*evidence.notes, *evidence.packed.fresh])
-    hints = _hints(snapshot, evidence)
-    tail = prompts.question(question.text, retrieved, hints, seconds_left, answer_tokens)
+    cited_lines = max(1, question.answer_tokens // 2 // TOKENS_A_LINE)
+    material = prompts.material(retrieved, evidence.uses.text, _notes(snapshot, evidence, question))
+    asking = prompts.question(question.text, seconds_left, answer_tokens, cited_lines)
+    tail = f"{material}\n{asking}"
 
     request = Request(
         system=prompts.ANSWER,
@@ -58,16 +66,19 @@ def lay_out(
         tokens=tokens,
         room=budget.context - budget.output - tokens,
         expects_cache_hit=is_cacheable and not snapshot.cache_is_cold,
+        listed=evidence.uses.shown,
     )
 
 
-def _hints(snapshot: Snapshot, evidence: Evidence) -> list[str]:
-    hints = []
+def _notes(snapshot: Snapshot, evidence: Evidence, question: Question) -> list[str]:
+    notes = []
     if snapshot.coverage.pending:
-        hints.append(
-            f"The index is incomplete ({snapshot.coverage}), so search and grep may miss files."
-        )
+        notes.append(f"The index is incomplete ({snapshot.coverage}), so searches may miss files.")
+    if evidence.excluded:
+        notes.append(f"{left_out.excluded(evidence.excluded)} No tool can read it either.")
+    if folder := spelling.subfolder(question.scope):
+        notes.append(f"The agent works in {printable(folder)}/. Still give paths from the root.")
     if evidence.edits:
         places = [f"{block.anchor.symbol} in {block.path}".strip() for block in evidence.edits]
-        hints.append(f"Edited last: {printable(', '.join(places))}")
-    return hints
+        notes.append(f"Edited last: {printable(', '.join(places))}")
+    return notes

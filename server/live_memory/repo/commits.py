@@ -79,8 +79,8 @@ class Repository:
                 distances[name] = self.count(commit, "HEAD")
         return min(distances, key=distances.__getitem__, default="")
 
-    def fork_point(self, commit: str) -> str:
-        return self._optional("merge-base", commit, "HEAD") or commit
+    def fork_point(self, base: str, commit: str) -> str:
+        return self._optional("merge-base", base, commit) or base
 
     def count(self, after: str, until: str) -> int:
         return int(self._optional("rev-list", "--count", f"{after}..{until}", "--") or 0)
@@ -99,7 +99,7 @@ class Repository:
         lines = f"-L{span.start},{span.end}"
         output = self.run("blame", *options, lines, "HEAD", "--", self.inner(path))
 
-        commits = {}
+        commits: dict[int, str] = {}
         for commit, first, count in _BLAMED.findall(output):
             commits |= dict.fromkeys(range(int(first), int(first) + int(count)), commit)
         return commits
@@ -124,12 +124,11 @@ class Repository:
         return commits
 
     def _optional(self, *arguments: str) -> str:
-        """These commands fail in silence where there is no such thing."""
+        """These commands fail where there is no such thing. A broken repository fails elsewhere."""
         try:
             return self.run(*arguments).strip()
-        except GitError as error:
-            if str(error) and "unknown revision" not in str(error):
-                raise
+        except GitError:
+            self.run("rev-parse", "--git-dir")
             return ""
 
 

@@ -33,9 +33,9 @@ _HOST = re.compile(r"[\w@.-]+\.(com|org|net|io|dev|app|local|internal|svc|test|a
 _HOST_OR_FILE = re.compile(r"[a-z.-]+\.(rs|sh|pl|cc|tf|ml|pm|re)")
 _WEB_PORTS = ("80", "443", "8080", "8443")
 # As in `response.json` or `self.lock`.
-_ALSO_ATTRIBUTES = frozenset(
-    """json log map lock sum out dump patch diff html xml csv sql conf cfg properties move snap
-    trigger cls re res el svg proto dat""".split()
+_ALSO_AN_ATTRIBUTE = re.compile(
+    r".|json|log|map|lock|sum|out|dump|patch|diff|html|xml|csv|sql|conf|cfg|properties|move|snap"
+    r"|trigger|cls|re|res|el|svg|proto|dat"
 )
 _PRODUCT = re.compile(r"[A-Z]\w*\.js|(node|next|nuxt|vue|react|express|three|d3|chart)\.js")
 
@@ -89,7 +89,7 @@ class Files:
         extension = _extension(name)
         if not self._is_known_extension(extension):
             return False
-        if not folder and (len(extension) < 2 or extension in _ALSO_ATTRIBUTES):
+        if not folder and _ALSO_AN_ATTRIBUTE.fullmatch(extension):
             return False
         return not _PRODUCT.fullmatch(name) and not self._checkout.left_out(path)
 

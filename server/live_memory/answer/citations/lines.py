@@ -132,6 +132,7 @@ class Shown:
         for span in reading.spans:
             for chunk in self._disk.chunks_at(reading.source, span):
                 symbols |= words_of(chunk.symbol)
+                symbols.update(one.name for one in chunk.definitions if one.span.overlaps(span))
             text |= words_of("\n".join(span.of(reading.source.lines)))
         return len(claim & symbols), len(claim & text)
 

@@ -1,0 +1,145 @@
+"""The reply where no model answered: the code that was asked for, then a map of the rest."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from live_memory.answer import evidence
+from live_memory.answer.reply import words
+from live_memory.answer.reply.spelling import Spell
+from live_memory.core.span import Span
+from live_memory.index.retrieve import Found, Hit
+from live_memory.memory.blocks import Block, excerpt
+from live_memory.memory.budget import IN_BYTES
+from live_memory.memory.disk import Disk
+from live_memory.repo.checkout import Source
+from live_memory.repo.names import printable
+
+# Unless a size was chosen. Nothing has judged this code, and the agent pays for all of it.
+MODEST_BYTES = 4800
+NAMED_BYTES = 8000
+# Beside the definition or the list that was asked for.
+BESIDE_BYTES = 1200
+MAX_NAMED = 8
+# Even the smallest size gets one excerpt.
+LEAST_BYTES = 600
+MAP_SHARE, MAP_BYTES = 0.2, 1200
+MAX_MAP_FILES = 12
+MAX_PLACES_A_FILE = 4
+
+
+def findings(
+    disk: Disk, found: Found, room: int, spell: Spell, is_sized: bool, has_list: bool
+) -> str:
+    """Within `room` bytes. Empty if nothing matches."""
+    map_room = min(MAP_BYTES, int(room * MAP_SHARE))
+    code_room = max(room - map_room, LEAST_BYTES)
+
+    named_room = code_room if is_sized else min(code_room, NAMED_BYTES)
+    if has_list:
+        named_room = min(named_room, BESIDE_BYTES)
+    shown = _named(disk, found, named_room, spell)
+    code_room -= sum(_size(block, spell) for block in shown)
+
+    if not is_sized:
+        is_answered = has_list or (shown and not found.named)
+        code_room = min(code_room, BESIDE_BYTES if is_answered else MODEST_BYTES)
+    if not (has_list and shown):
+        shown += _ranked(disk, found, shown, code_room, spell)
+    if not shown:
+        return ""
+
+    text = f"{words.EVIDENCE}\n{''.join(_text(block, spell) for block in shown)}"
+    if elsewhere := _map(found, shown, map_room, spell):
+        text += f"\n{words.ELSEWHERE}\n{elsewhere}"
+    return text
+
+
+def _named(disk: Disk, found: Found, room: int, spell: Spell) -> list[Block]:
+    """The definitions that the question names: whole, or else the beginning of the first."""
+    shown: list[Block] = []
+    for hit in [hit for hit in found.hits if hit.named and hit.symbol][:MAX_NAMED]:
+        source = disk.checkout.try_read(hit.path)
+        span = source and _definition(disk, source, hit)
+        if not source or not span or _overlaps(shown, hit.path, span):
+            continue
+
+        block = excerpt(disk, source, span)
+        while not shown and span.length > 1 and _size(block, spell) > room:
+            span = Span(span.start, span.start + span.length * 3 // 4 - 1)
+            block = excerpt(disk, source, span)
+        if _size(block, spell) <= room:
+            shown.append(block)
+            room -= _size(block, spell)
+    return shown
+
+
+def _definition(disk: Disk, source: Source, hit: Hit) -> Span | None:
+    """As it is on disk now. A hit may be only its first chunk."""
+    for chunk in disk.chunks_at(source, hit.span):
+        for defined in chunk.definitions:
+            if defined.symbol == hit.symbol:
+                return defined.span
+    return None
+
+
+def _ranked(disk: Disk, found: Found, named: list[Block], room: int, spell: Spell) -> list[Block]:
+    repeated = sum(_size(block, spell) for block in named)
+    shown: list[Block] = []
+    for block in evidence.select(disk, found, room + repeated, IN_BYTES):
+        if _overlaps(named, block.path, block.anchor.span):
+            shown += _around(disk, block, named)
+        else:
+            shown.append(block)
+
+    fitting: list[Block] = []
+    for block in shown:
+        if _size(block, spell) <= room or not (fitting or named):
+            fitting.append(block)
+            room -= _size(block, spell)
+    return fitting
+
+
+def _around(disk: Disk, block: Block, named: list[Block]) -> list[Block]:
+    """The rest of a chunk that holds a named definition among others."""
+    source = disk.checkout.try_read(block.path)
+    if not source:
+        return []
+
+    pieces = []
+    numbers = [number for number in block.anchor.span.numbers if number <= len(source.lines)]
+    for is_shown, run in groupby(numbers, lambda n: _overlaps(named, block.path, Span(n, n))):
+        filled = [number for number in run if source.lines[number - 1].strip()]
+        if filled and not is_shown:
+            pieces.append(excerpt(disk, source, Span(filled[0], filled[-1])))
+    return pieces
+
+
+def _overlaps(shown: Sequence[Block], path: str, span: Span) -> bool:
+    return any(block.path == path and block.anchor.span.overlaps(span) for block in shown)
+
+
+def _text(block: Block, spell: Spell) -> str:
+    return f"{spell(block.path)}:{block.anchor.span}\n{block.text}"
+
+
+def _size(block: Block, spell: Spell) -> int:
+    return len(_text(block, spell).encode())
+
+
+def _map(found: Found, shown: Sequence[Block], room: int, spell: Spell) -> str:
+    places: dict[str, dict[str, str]] = {}  # by file and by symbol
+    for hit in found.hits:
+        if _overlaps(shown, hit.path, hit.span):
+            continue
+        place = f"{hit.span} ({printable(hit.symbol[:60])})" if hit.symbol else str(hit.span)
+        places.setdefault(hit.path, {}).setdefault(hit.symbol, place)
+
+    lines = []
+    room -= len(words.ELSEWHERE) + 2
+    for path in list(places)[:MAX_MAP_FILES]:
+        line = f"{spell(path)}:{', '.join(list(places[path].values())[:MAX_PLACES_A_FILE])}\n"
+        room -= len(line.encode())
+        if room < 0:
+            break
+        lines.append(line)
+    return "".join(lines)

@@ -1,0 +1,224 @@
+"""The tool for what has changed: on disk, on this branch, or in one commit."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from live_memory.answer.left_out import counted
+from live_memory.answer.tools import history
+from live_memory.answer.tools.base import Arguments, BadCall, Context, Part, Section, note
+from live_memory.core.span import Span
+from live_memory.memory import blocks
+from live_memory.repo import changes, diffs
+from live_memory.repo.changes import Change, Changes, Tree, WorkTree
+from live_memory.repo.checkout import Source
+from live_memory.repo.commits import Repository
+from live_memory.repo.names import printable
+from live_memory.repo.text import Unreadable
+
+# The value of `base` that stands for the branch which this one left.
+DEFAULT_BRANCH = "default"
+MAX_LISTED_FILES = 300
+MAX_DIFFED_FILES = 30
+MAX_PARTS_A_FILE = 1500
+CONTEXT_LINES = 2
+MAX_OLD_CHARS = 300
+# A file's diff in fewer tokens says little, so fewer files are shown instead.
+LEAST_FILE_TOKENS = 250
+
+
+class Diff(Arguments):
+    base: str = ""
+    commit: str = ""
+    path: str = ""
+
+
+@dataclass(frozen=True)
+class _Sides:
+    intro: Section
+    before: Tree
+    after: Tree
+    work: WorkTree | None = None  # where the later side is the disk
+    head: Tree | None = None
+
+
+def git_diff(context: Context, given: Diff) -> list[Section]:
+    path = history.allowed_path(context, given.path)
+    repository = Repository(context.disk.checkout, path)
+
+    base, dots, commit = given.base.replace("...", "..").partition("..")
+    commit = given.commit or commit
+    if commit and not (base and commit == "HEAD" and dots):
+        sides = _between_commits(repository, base, commit)
+    else:
+        sides = _to_the_disk(repository, base)
+
+    found = changes.between(repository, sides.before, sides.after)
+    wanted = [change for change in found.files if _is_within(change, path)]
+    listing = _listing(sides, found, wanted)
+
+    most = min(MAX_DIFFED_FILES, max(1, context.room // LEAST_FILE_TOKENS))
+    sections = []
+    for change in wanted[:most]:
+        if time.monotonic() < context.until:
+            sections.append(_file(context, repository, sides, found, change))
+    if len(sections) < len(wanted):
+        listing.insert(0, note(f"Diffs follow for {len(sections)} files. For others, give path."))
+    return [_summary(sides.intro), _summary(listing), *sections]
+
+
+def _summary(section: Section) -> Section:
+    return [replace(part, is_from_git=True, is_summary=True) for part in section]
+
+
+def _to_the_disk(repository: Repository, base: str) -> _Sides:
+    head = repository.commit("HEAD")
+    default = repository.default_branch() if head else ""
+    intro = _status(repository, head, default)
+
+    if base == DEFAULT_BRANCH and not repository.commit(base):
+        has_upstream = head and repository.commit("@{upstream}")
+        base = default or ("@{upstream}" if has_upstream else "")
+        if not base:
+            intro.append(note("There is no other branch to compare with. See git_history."))
+
+    at_head = before = changes.tree(repository, head)
+    if base and head:
+        fork = repository.fork_point(history.commit_of(repository, base), head)
+        before = changes.tree(repository, fork)
+        count = counted(repository.count(fork, head), "commit")
+        intro.append(note(f"Since {base} ({fork[:8]}): {count}, and what is not committed."))
+        intro += map(history.described, repository.log([f"{fork}..{head}"], history.MAX_COMMITS))
+    else:
+        intro.append(note("Comparing the disk with HEAD, so only uncommitted changes."))
+
+    work = changes.work_tree(repository)
+    return _Sides(intro, before, work.files, work, at_head)
+
+
+def _between_commits(repository: Repository, base: str, ref: str) -> _Sides:
+    commit = history.commit_of(repository, ref)
+    if base == DEFAULT_BRANCH and not repository.commit(base):
+        base = repository.default_branch()
+        if not base:
+            raise BadCall("There is no default branch to compare with. Name the base.")
+
+    earlier = repository.commit(f"{commit}~1")
+    intro = [history.described(one, with_files=False) for one in repository.describe([commit])]
+    if base:
+        earlier = repository.fork_point(history.commit_of(repository, base), commit)
+        intro = [note(f"From {base} to {ref}:")]
+        commits = repository.log([f"{earlier}..{commit}"], history.MAX_COMMITS)
+        intro += map(history.described, commits)
+    return _Sides(intro, changes.tree(repository, earlier), changes.tree(repository, commit))
+
+
+def _status(repository: Repository, head: str | None, default: str) -> Section:
+    branch = repository.branch()
+    where = f"On branch {branch}" if branch else "On no branch"
+    if not head:
+        return [note(f"{where}, with no commits yet.")]
+
+    facts = [f"{where}, at {head[:8]}."]
+    for name, ref in ((default, default), ("its upstream", "@{upstream}")):
+        if other := ref and repository.commit(ref):
+            ahead, behind = repository.count(other, head), repository.count(head, other)
+            facts.append(f"{counted(ahead, 'commit')} ahead of {name}, {behind} behind.")
+    return [note(" ".join(facts))]
+
+
+def _is_within(change: Change, place: str) -> bool:
+    return place in (".", change.path, change.renamed_from) or change.path.startswith(f"{place}/")
+
+
+def _listing(sides: _Sides, found: Changes, wanted: list[Change]) -> Section:
+    section = [note(f"{counted(len(wanted), 'file')} changed.")]
+    if found.refused:
+        section.append(note(f"Left out: {counted(found.refused, 'excluded file')}."))
+    for change in wanted[:MAX_LISTED_FILES]:
+        section.append(note(f"{_verb(change)}{_state(sides, change)}: {change.path}"))
+    if len(wanted) > MAX_LISTED_FILES:
+        section.append(note(f"({MAX_LISTED_FILES} of {len(wanted):,} files)"))
+    return section
+
+
+def _verb(change: Change) -> str:
+    if change.renamed_from:
+        return f"renamed from {change.renamed_from}"
+    if not change.old:
+        return "added"
+    return "modified" if change.new else "deleted"
+
+
+def _state(sides: _Sides, change: Change) -> str:
+    if sides.work is None or sides.head is None:
+        return ""
+    path = change.path
+    staged = sides.work.staged.get(path, "")
+    if path in sides.work.conflicted:
+        return ", in conflict"
+    if sides.head.get(path, "") == change.new:
+        return ", committed"
+    if staged == change.new:
+        return ", staged"
+    return ", not staged" if staged else ", untracked"
+
+
+def _file(
+    context: Context, repository: Repository, sides: _Sides, found: Changes, change: Change
+) -> Section:
+    path = change.path
+    if change.old == change.new:
+        return []
+    is_gone = path not in context.disk.checkout.files
+    if is_gone and changes.may_have_moved_out_of_reach(repository, found):
+        return [note(f"(The text of {path} is left out: it is no longer an allowed file.)")]
+
+    source = None
+    try:
+        old = changes.old_lines(repository, path, change.old)
+        if sides.work and change.new:
+            source = context.disk.checkout.read(path)
+        new = source.lines if source else changes.old_lines(repository, path, change.new)
+    except Unreadable as error:
+        return [note(f"(No diff of {path}: {error}.)")]
+
+    unchanged = [note(f"({path} differs only in line endings or in masked text.)")]
+    return _hunks(context, path, old, new, source) or unchanged
+
+
+def _hunks(
+    context: Context, path: str, old: Sequence[str], new: Sequence[str], source: Source | None
+) -> Section:
+    """Only lines that are on disk now get a number, so that no other can be cited."""
+    legend = "-old: removed, +N: added" if source else "all old text, which cannot be cited"
+    heading = f"[diff] {printable(path)} ({legend})\n"
+
+    def old_line(sign: str, text: str) -> Part:
+        line = f"{sign}old|{text[:MAX_OLD_CHARS]}\n"
+        return Part(line, heading, paths=(path,), is_from_git=True)
+
+    def new_line(sign: str, number: int) -> Part:
+        if not source:
+            return old_line(sign or " ", new[number - 1])
+        span = Span(number, number)
+        anchors = (context.disk.anchor(source, span),)
+        return Part(sign + blocks.numbered(source, span), heading, anchors, is_from_git=True)
+
+    edits = diffs.edits(old, new)
+    section: Section = []
+    shown_until = 0
+    for position, edit in enumerate(edits, 1):
+        first = max(shown_until + 1, edit.new.start - CONTEXT_LINES)
+        next_edit = edits[position].new.start if position < len(edits) else len(new) + 1
+        if section and first > shown_until + 1:
+            section.append(Part("…\n", heading))
+        shown_until = min(edit.new.end + CONTEXT_LINES, next_edit - 1)
+
+        section += [new_line("", number) for number in range(first, edit.new.start)]
+        section += [old_line("-", text) for text in edit.old.of(old)[:MAX_PARTS_A_FILE]]
+        section += [new_line("+", number) for number in edit.new.numbers[:MAX_PARTS_A_FILE]]
+        section += [new_line("", number) for number in range(edit.new.end + 1, shown_until + 1)]
+        if len(section) >= MAX_PARTS_A_FILE:
+            return [*section[:MAX_PARTS_A_FILE], note(f"(The diff of {path} is cut here.)")]
+    return section

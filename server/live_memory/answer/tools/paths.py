@@ -1,0 +1,118 @@
+"""Turns the paths and globs that a model writes into the checkout's files."""
+
+import fnmatch
+import os
+import re
+from collections.abc import Callable, Iterable
+
+from live_memory.answer.tools.base import BadCall, Context
+from live_memory.repo.checkout import Source
+from live_memory.repo.names import on_disk
+from live_memory.repo.reasons import Reason
+from live_memory.repo.text import Unreadable
+
+MAX_GLOBS = 64
+MAX_SUGGESTIONS = 8
+
+_BRACES = re.compile(r"\{([^{},]*+(?:,[^{},]*+)++)\}")
+_WILD = re.compile(r"[*?\[{]")
+
+Wanted = Callable[[str], bool]
+
+
+def read(context: Context, name: str) -> Source:
+    path = locate(context, name)
+    if os.path.isdir(_full(context, path)):
+        raise BadCall(f"{name} is a folder. Use list_files.")
+    return context.disk.checkout.read(path)
+
+
+def locate(context: Context, name: str) -> str:
+    """From the root, else from the asker's folder, else the one file whose path ends so."""
+    checkout = context.disk.checkout
+    path = checkout.resolve(name)
+    if _exists(context, path):
+        return path
+
+    if context.folder:
+        below = checkout.resolve(f"{context.folder}/{name}")
+        if _exists(context, below):
+            return below
+
+    ending = [one for one in checkout.files if one.endswith(f"/{path}")]
+    if len(ending) > 1:
+        raise BadCall(f"{name} can mean: {', '.join(sorted(ending)[:MAX_SUGGESTIONS])}.")
+    return ending[0] if ending else path
+
+
+def matcher(context: Context, pattern: str) -> Wanted:
+    """For a file, a folder or a glob. Raises an error if there is no such place to look in."""
+    checkout = context.disk.checkout
+    pattern = pattern.strip().removeprefix(f"{checkout.root}/").removeprefix("./")
+    if pattern in ("", "."):
+        return lambda path: True
+
+    is_glob = _WILD.search(pattern) and not _exists(context, pattern)
+    if is_glob:
+        return _glob(pattern, context.disk.checkout.files)
+
+    place = checkout.resolve(pattern)
+    if not _exists(context, place):
+        return _at_any_depth(context, place)
+    if place != "." and (left_out := checkout.left_out(place)):
+        raise Unreadable(left_out.reason)
+    return lambda path: place in (".", path) or path.startswith(f"{place}/")
+
+
+def _at_any_depth(context: Context, place: str) -> Wanted:
+    def wanted(path: str) -> bool:
+        return f"/{place}/" in f"/{path}/"
+
+    if not any(map(wanted, context.disk.checkout.files)):
+        raise BadCall(f"No such folder or file: {place}.")
+    return wanted
+
+
+def _glob(pattern: str, files: Iterable[str]) -> Wanted:
+    """Web frameworks put brackets in folders' names, so brackets are first tried as they stand."""
+    if ".." in pattern.split("/"):
+        raise Unreadable(Reason.OUTSIDE)
+
+    globs = _expanded(pattern.rstrip("/"))
+    literal = _any_of([glob.replace("[", "[[]") for glob in globs])
+    if "[" not in pattern or any(map(literal, files)):
+        return literal
+    return _any_of(globs)
+
+
+def _any_of(globs: list[str]) -> Wanted:
+    """A glob may match a file or a folder at any depth, and a star crosses folders."""
+    expressions = []
+    for glob in globs:
+        expressions.append(re.compile(fnmatch.translate(f"*/{glob}")))
+        expressions.append(re.compile(fnmatch.translate(f"*/{glob}/*")))
+    return lambda path: any(expression.match(f"/{path}") for expression in expressions)
+
+
+def _expanded(pattern: str) -> list[str]:
+    """Without `{a,b}`, and without `**/`, which may stand for no folder at all."""
+    waiting = [pattern.removeprefix("**/").replace("**/", "{,*/}")]
+    globs = []
+    while waiting:
+        glob = waiting.pop()
+        if found := _BRACES.search(glob):
+            before, after = glob[: found.start()], glob[found.end() :]
+            waiting += [before + choice + after for choice in found[1].split(",")]
+        else:
+            globs.append(glob)
+        if len(globs) + len(waiting) > MAX_GLOBS:
+            raise BadCall(f"The glob has more than {MAX_GLOBS} alternatives. Use fewer.")
+    return globs
+
+
+def _exists(context: Context, path: str) -> bool:
+    return path in context.disk.checkout.files or os.path.lexists(_full(context, path))
+
+
+def _full(context: Context, path: str) -> str:
+    return os.path.join(context.disk.checkout.root, on_disk(path))

@@ -1,0 +1,220 @@
+"""The tools that find code: by rank, by regular expression and by reference."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pydantic import AliasChoices, Field
+
+from live_memory.answer import evidence, uses
+from live_memory.answer.left_out import counted
+from live_memory.answer.tools import base, paths
+from live_memory.answer.tools.base import Arguments, BadCall, Context, Part, Section, note
+from live_memory.answer.tools.reading import Names
+from live_memory.core.span import Span
+from live_memory.index import grep as engine
+from live_memory.index.grep import BadPattern, Match, Pattern
+from live_memory.index.retrieve import Query, retrieve
+from live_memory.repo.checkout import Source
+
+SEARCH_HITS = 20
+SEARCH_TOKENS = 4000
+MAX_SHOWN_MATCHES = 150
+# So that one file cannot take the whole result, when several match.
+MAX_SHOWN_IN_FILE = 25
+MAX_LISTED_FILES = 300
+MAX_CONTEXT_LINES = 30
+WHOLE_DEFINITION_LINES = 120
+
+# As GNU grep writes them.
+_ESCAPED_OPERATOR = re.compile(r"\\([|()])")
+_SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
+
+
+class Search(Arguments):
+    query: str = Field(min_length=1, max_length=2000)
+
+
+class Grep(Arguments):
+    text: str = Field(
+        min_length=1, max_length=500, validation_alias=AliasChoices("text", "pattern", "query")
+    )
+    path: str = Field("", max_length=500, validation_alias=AliasChoices("path", "glob"))
+    ignore_case: bool = False
+    context: int = Field(0, ge=0)
+    show: Literal["lines", "definitions", "files", "files_without"] = "lines"
+
+
+@dataclass
+class _Matches:
+    first: dict[str, list[Match]] = field(default_factory=dict)  # of each file
+    counts: dict[str, int] = field(default_factory=dict)
+    remark: str = ""  # how the pattern was read, if not as given
+    is_whole: bool = True  # else the time ran out
+
+
+def search(context: Context, given: Search) -> list[Section]:
+    disk = context.disk
+    query = Query(given.query, SEARCH_HITS, embedding_model=context.embedding_model)
+    found = retrieve(disk.index, disk.checkout, query)
+    room = min(SEARCH_TOKENS, context.room * 9 // 10)
+    chosen = [block for block in evidence.select(disk, found, room, context.scale) if block.is_code]
+    if not chosen:
+        return [base.nothing_found(context)]
+
+    section = base.incomplete(context)
+    for block in evidence.by_file(chosen):
+        section.append(Part(block.text, base.code_heading(block.path), block.anchors))
+    return [section]
+
+
+def references(context: Context, given: Names) -> list[Section]:
+    room = int(context.room * context.scale.bytes_per_token * 0.8) // len(given.names)
+
+    def look(name: str) -> Section:
+        found = uses.find(context.disk, name)
+        rendered = uses.render([found], room)
+        anchors = uses.anchors(context.disk, rendered.listed)
+        listed = Part(rendered.text, "", anchors, tuple(use.path for use in rendered.listed))
+        if not found.uses:
+            return [listed, *base.nothing_found(context)[1:]]
+        return [*base.incomplete(context), listed]
+
+    return base.for_each(given.names, look)
+
+
+def grep(context: Context, given: Grep) -> list[Section]:
+    """Over the index's masked text, so that a search cannot probe for a secret."""
+    in_place = paths.matcher(context, given.path)
+
+    def wanted(path: str) -> bool:
+        return path in context.disk.checkout.files and in_place(path)
+
+    searched = engine.searched_paths(context.disk.index, wanted)
+    if not searched:
+        nowhere = note(f"No indexed file matches the path {given.path or '.'}.")
+        return [[nowhere, *base.nothing_found(context, in_place)[1:]]]
+
+    matches = _matches(context, given, wanted)
+    remarks = [note(matches.remark)] if matches.remark else []
+    if not matches.is_whole:
+        remarks.append(note("The time ran out, so this is incomplete. Narrow the path."))
+    if not matches.counts and given.show != "files_without":
+        return [remarks if not matches.is_whole else base.nothing_found(context, in_place)]
+
+    remarks += base.incomplete(context)
+    if given.show == "files_without":
+        return [remarks + _files_without(searched, matches)]
+
+    lines = counted(sum(matches.counts.values()), "matching line")
+    remarks.append(note(f"{lines} in {counted(len(matches.counts), 'file')}."))
+    if given.show == "files":
+        return [remarks + _files(matches.counts)]
+    return [remarks + _lines(context, given, matches)]
+
+
+def _matches(context: Context, given: Grep, wanted: paths.Wanted) -> _Matches:
+    """Models mean `f(x)` as it stands as often as they mean an expression, so both are found."""
+    literal = _SPECIAL.sub(r"\\\g<0>", given.text)
+    try:
+        Pattern(given.text)
+        pattern = Pattern(f"(?:{given.text})|{literal}", given.ignore_case)
+    except BadPattern as error:
+        matches = _run(context, Pattern(literal, given.ignore_case), wanted)
+        if matches.is_whole and not matches.counts:
+            raise BadCall(f"{error} As literal text it was not found.") from None
+        return matches
+
+    if "\\|" not in given.text:
+        return _run(context, pattern, wanted)
+    for unescaped in (_ESCAPED_OPERATOR.sub(r"\1", given.text), given.text.replace("\\|", "|")):
+        if either := _as_alternatives(unescaped, given):
+            matches = _run(context, either, wanted)
+            if matches.counts:
+                matches.remark = "An escaped bar was read as 'or'. For a literal bar, bracket it."
+                return matches
+    return _run(context, pattern, wanted)
+
+
+def _as_alternatives(unescaped: str, given: Grep) -> Pattern | None:
+    """None if it is not valid, or would match any line, as `a \\|\\| b` would."""
+    try:
+        pattern = Pattern(unescaped, given.ignore_case)
+    except BadPattern:
+        return None
+    return None if pattern.matches(" ") else pattern
+
+
+def _run(context: Context, pattern: Pattern, wanted: paths.Wanted) -> _Matches:
+    matches = _Matches()
+    try:
+        for match in engine.grep(context.disk.index, pattern, wanted, context.until):
+            count = matches.counts[match.path] = matches.counts.get(match.path, 0) + 1
+            if count <= MAX_SHOWN_MATCHES and len(matches.counts) <= MAX_SHOWN_MATCHES:
+                matches.first.setdefault(match.path, []).append(match)
+    except TimeoutError:
+        matches.is_whole = False
+    return matches
+
+
+def _files(counts: dict[str, int]) -> Section:
+    return _at_most([note(f"{path} ({count})") for path, count in counts.items()])
+
+
+def _files_without(searched: list[str], matches: _Matches) -> Section:
+    if not matches.is_whole:
+        return []
+    without = [note(path) for path in searched if path not in matches.counts]
+    total = note(f"{len(without):,} of {counted(len(searched), 'file')} without a match.")
+    return [total, *_at_most(without)]
+
+
+def _at_most(listed: Section) -> Section:
+    if len(listed) <= MAX_LISTED_FILES:
+        return listed
+    return [*listed[:MAX_LISTED_FILES], note(f"({MAX_LISTED_FILES} of {len(listed):,} files)")]
+
+
+def _lines(context: Context, given: Grep, matches: _Matches) -> Section:
+    in_file = max(MAX_SHOWN_IN_FILE, MAX_SHOWN_MATCHES // len(matches.counts))
+    left = MAX_SHOWN_MATCHES
+    not_shown = dict(matches.counts)
+    section: Section = []
+    for path, found in matches.first.items():
+        source = context.disk.checkout.try_read(path) if left else None
+        if not source:
+            continue
+        current = [one for one in found if source.lines[one.line - 1 : one.line] == (one.text,)]
+        shown = current[: min(in_file, left)]
+        section += _in_file(context, given, source, shown)
+        left -= len(shown)
+        not_shown[path] -= len(shown)
+
+    if rest := {path: count for path, count in not_shown.items() if count}:
+        section += [note("Matching lines that are not shown, by file:"), *_files(rest)]
+    return section
+
+
+def _in_file(context: Context, given: Grep, source: Source, found: list[Match]) -> Section:
+    around = min(given.context, MAX_CONTEXT_LINES)
+    section: Section = []
+    shown_until = 0
+    holder = ""
+    for match in found:
+        span = Span(match.line - around, match.line + around)
+        if given.show == "definitions":
+            reach = WHOLE_DEFINITION_LINES // 2
+            span = match.span
+            if span.length > WHOLE_DEFINITION_LINES:
+                span = Span(max(span.start, match.line - reach), min(span.end, match.line + reach))
+        span = Span(max(span.start, shown_until + 1), min(span.end, len(source.lines)))
+        if span.length < 1:
+            continue
+
+        if match.symbol != holder:
+            holder = match.symbol
+            label = note(f"(in {holder[:80]} {match.span})" if holder else "(at the top level)")
+            section.append(Part(label.text, base.code_heading(source.path), paths=(source.path,)))
+        section += base.code(context.disk, source, span)
+        shown_until = span.end
+    return section
