@@ -1,35 +1,101 @@
-"""Counts the lines that secret masking changes in public code: python -m benchmarks.masking CORPORA_DIR
+"""Measures secret masking: python -m benchmarks.masking CORPORA_DIR [NAME...]
 
-Published code holds no live secrets, so every one counts as a false positive. They are listed on standard error.
+The catch rate is on the made-up secrets of masking_samples.py. Published code holds no live
+secrets, so every line that changes in the corpora (or in the named ones) counts as a false
+positive. Misses and changed lines are listed on standard error.
 """
 
+import argparse
 import sys
+import time
 from collections import Counter
+from pathlib import Path
 
-from benchmarks.common import paths
+from benchmarks import masking_samples as samples
 from live_memory.repo.masking import mask
 from live_memory.repo.text import Unreadable, to_text
 
-if __name__ == "__main__":
-    (folder,) = paths(__doc__, "corpora_dir")
-    count = Counter()
-    for path in sorted(folder.glob("[!.]*/**/*")):
+
+def report_catch_rate():
+    tried = Counter()
+    caught = Counter()
+    for group, form, value in samples.cases():
+        tried[group] += 1
+        masked = mask(form.replace(samples.SLOT, value))
+        if samples.leaks(value, masked):
+            print(f"missed: {masked[:140]!r}", file=sys.stderr)
+        else:
+            caught[group] += 1
+
+    for group, count in tried.items():
+        print(f"{group}: {caught[group]} of {count} caught")
+    print(f"all: {caught.total()} of {tried.total()} caught")
+
+    changed = [code for code in samples.ORDINARY if mask(code) != code]
+    print(f"look-alikes: {len(changed)} of {len(samples.ORDINARY)} masked")
+
+
+def texts(corpus):
+    for path in sorted(corpus.rglob("*")):
+        if ".git" in path.parts:
+            continue
         try:
-            text = to_text(path.name, path.read_bytes())
+            yield path.relative_to(corpus), to_text(path.name, path.read_bytes())
         except (Unreadable, OSError):
             continue
-        changed = [
-            (old, new)
-            for old, new in zip(text.split("\n"), mask(text).split("\n"), strict=True)
-            if old != new
-        ]
-        count.update(
-            files=1, lines=text.count("\n"), masked_files=bool(changed), masked_lines=len(changed)
-        )
-        count.update(
-            outside_tests_and_docs=len(changed)
-            * (not any("test" in p or p == "docs" for p in path.relative_to(folder).parts[2:]))
-        )
-        for old, _ in changed:
-            print(f"{path.relative_to(folder)}: {old.strip()[:140]}", file=sys.stderr)
-    print(", ".join(f"{name} {value:,}" for name, value in count.items()))
+
+
+def is_test_or_doc(path):
+    # The first part may be the project's own folder, such as pytest-8.4.1.
+    below_top = path.parts[1:] if path.parts[0][-1].isdigit() else path.parts
+    return any("test" in part or part == "docs" for part in below_top)
+
+
+def count_false_positives(corpus):
+    count = Counter(files=0, lines=0, masked_lines=0, outside_tests_and_docs=0)
+    for path, text in texts(corpus):
+        started = time.process_time()
+        masked = mask(text)
+        count["cpu_ms"] += (time.process_time() - started) * 1000
+        count.update(files=1, lines=text.count("\n"))
+
+        for old, new in zip(text.split("\n"), masked.split("\n"), strict=True):
+            if old == new:
+                continue
+            count["masked_lines"] += 1
+            if not is_test_or_doc(path):
+                count["outside_tests_and_docs"] += 1
+            print(f"{corpus.name}/{path}: {old.strip()[:140]!r}", file=sys.stderr)
+    return count
+
+
+def show(label, count):
+    figures = ", ".join(f"{name} {value:,.0f}" for name, value in count.items())
+    print(f"{label}: {figures}")
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("corpora_dir", type=Path)
+    parser.add_argument("names", nargs="*")
+    given = parser.parse_args()
+
+    corpora = [given.corpora_dir / name for name in given.names]
+    corpora = corpora or sorted(given.corpora_dir.glob("[!.]*/"))
+    for corpus in corpora or [given.corpora_dir / "*"]:
+        if not corpus.is_dir():
+            parser.error(f"there is no folder {corpus}")
+
+    report_catch_rate()
+    whole = Counter()
+    for corpus in corpora:
+        count = count_false_positives(corpus)
+        show(corpus.name, count)
+        whole.update(count)
+    show("all", whole)
+
+
+if __name__ == "__main__":
+    main()

@@ -7,6 +7,8 @@ import json
 from live_memory.boot.home import Problem
 from live_memory.core import presets, settings
 
+# A longer value gets a line of its own, so that the table fits a client of 80 columns.
+_VALUE_COLUMNS = 28
 _USAGE = "Give `set NAME VALUE`, `unset NAME` or `preset NAME [MODEL]`."
 
 
@@ -42,7 +44,11 @@ def _show() -> None:
         value = str(row.value) or "-"
         if isinstance(row.value, bool):
             value = value.lower()
-        print(f"{row.name:<22}{value:<28} {row.source}")
+
+        if len(value) <= _VALUE_COLUMNS:
+            print(f"{row.name:<22}{value:<{_VALUE_COLUMNS}} {row.source}")
+        else:
+            print(f"{row.name:<22}{'':<{_VALUE_COLUMNS}} {row.source}\n  {value}")
 
     print(f"\nFile: {settings.config_path()}")
     print("Change: set NAME VALUE, unset NAME, preset NAME [MODEL]")

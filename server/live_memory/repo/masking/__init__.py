@@ -1,0 +1,39 @@
+"""Masks secrets in any text: a file, a diff, a question or a model's reply.
+
+Each finder yields the characters to hide. No line is added or removed, so line numbers stay true.
+A finder looks only a bounded way around each of its hints, so time grows in step with the text.
+"""
+
+import re
+
+from live_memory.core import credentials
+from live_memory.core.credentials import MASK
+from live_memory.repo.masking import commands, connections, documents, named
+from live_memory.repo.masking.text import Text
+
+_LINE = re.compile(r"[^\r\n]+")
+
+
+def mask(content: str) -> str:
+    text = Text(content)
+    found = list(credentials.find(content))
+    for finder in (named, connections, commands, documents):
+        found += finder.find(text)
+
+    pieces = []
+    position = 0
+    for secret in _merged(found):
+        pieces.append(content[position : secret.start])
+        pieces.append(_LINE.sub(MASK, content[secret.start : secret.stop]))
+        position = secret.stop
+    return "".join([*pieces, content[position:]])
+
+
+def _merged(found: list[range]) -> list[range]:
+    merged: list[range] = []
+    for secret in sorted(found, key=lambda secret: secret.start):
+        if merged and secret.start <= merged[-1].stop:
+            merged[-1] = range(merged[-1].start, max(merged[-1].stop, secret.stop))
+        else:
+            merged.append(secret)
+    return merged

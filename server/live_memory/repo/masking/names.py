@@ -1,0 +1,137 @@
+"""Which names announce a secret, and how much its value then has to look like one."""
+
+import functools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from live_memory.repo.masking.looks import Look
+from live_memory.repo.masking.text import Text
+
+_LONGEST_NAME = 80
+_NAME = re.compile(r"[\w.-]*+")
+# Every name below holds one of these, in lower case. A pattern that starts with one fixed letter
+# is searched for as quickly as a single word, so the words that share a letter share a pass.
+_HINTS = (
+    re.compile(r"k(?:ey|en(?<=token)|ie(?<=cookie)|(?<=psk)|erc(?<=dockerc))"),
+    re.compile(r"p(?:ass|w|do)"),
+    re.compile(r"c(?:re[dt]|ontrase|onnect|(?<=mnemonic)|(?<=basic)|(?<=hmac))"),
+    re.compile(r"a(?:uth|lt(?<=salt)|rer(?<=bearer))"),
+    re.compile(r"g(?:in(?<=login)|=(?<=sig=))"),
+    re.compile(r"jwt"),
+)
+
+
+@dataclass(frozen=True)
+class Bar:
+    """The least that a value must look like, by where it stands."""
+
+    quoted: Look  # given to the name, as a string
+    bare: Look  # given to it without quotes, where it cannot be code
+    nearby: Look  # elsewhere on the line, or in a block below
+
+    @property
+    def in_code(self) -> Look:
+        """Where a bare word may as well be a variable."""
+        return max(self.bare, Look.JUMBLED)
+
+
+PASSWORD = Bar(Look.WORDS, Look.WITH_DIGIT, Look.WITH_NUMBER)
+SECRET = Bar(Look.WITH_DIGIT, Look.WITH_DIGIT, Look.JUMBLED)
+KEY = Bar(Look.WITH_NUMBER, Look.WITH_NUMBER, Look.JUMBLED)
+# A call or a section that takes a password among other things.
+SIGN_IN = Bar(Look.JUMBLED, Look.JUMBLED, Look.JUMBLED)
+# Mostly the key of a dictionary or a cache.
+ANY_KEY = Bar(Look.JUMBLED, Look.JUMBLED, Look.RANDOM)
+# Mostly something else, such as the name or the address of a secret.
+DOUBTFUL = Bar(Look.RANDOM, Look.RANDOM, Look.RANDOM)
+
+_WORD = re.compile(r"[A-Z]?[a-zñ]+|[A-Z]+(?![a-z])")
+# Each is matched against the name's words, joined by spaces. The first that matches decides.
+_KINDS = {
+    r"pass ?(?:word|wort|wd|phrase|code)|pwd|contrase[nñ]a|mnemonic": PASSWORD,
+    r"(?:db|database|admin|root|user|smtp|mail|ftp|ssh|store|key|require) ?pass": PASSWORD,
+    r"secret(?: ?key)?|\b(?:pass|pw|psk)|(?:db|root|admin|bind)pw|masterauth": SECRET,
+    r"(?:api|access|priv|private|secret|sign|signing|encrypt|encryption|crypto|account|master"
+    r"|auth|license|licence|app|application|client|consumer|service|shared|session|admin|deploy"
+    r"|subscription|hmac|jwt|aes|ssh|tls|ssl|write|server|role|db|database) ?keys?": KEY,
+    r"token|credentials?|\bcreds?|authorization|bearer|passwords|secrets|\bsalt"
+    r"|dockerconfigjson|dockercfg": KEY,
+    r"auth|authenticate|\blogin|connect|get connection|\bpdo|\b(?:jwt|hmac)(?: \w+)?": SIGN_IN,
+    r"\bkey$": ANY_KEY,
+    r"keys?|tokens|cookie|\bsig|\bbasic": DOUBTFUL,
+}
+_PATTERNS = {re.compile(rf".*(?:{words})\b"): bar for words, bar in _KINDS.items()}
+# After a secret's name, these leave it the name of that secret.
+_QUALIFIERS = re.compile(
+    r"(?: (?:value|base|b|str|string|text|plain|raw|hex|data|prod|production|live|dev|test|staging"
+    r"|old|new|default|confirm|confirmation))*"
+)
+# These make it the name of something about the secret.
+_ABOUT = re.compile(
+    r"\b(?:names?|ids?|urls?|uri|endpoint|path|file|dir|field|label|types?|header|param|pattern"
+    r"|regex|re|chars|alphabet|format|length|size|count|limit|ref|prefix|version|hashers?|class"
+    r"|algorithm|error|message|text|title|hint|help|description|placeholder|method|provider"
+    r"|host|user|username|color)$"
+)
+_PUBLIC = re.compile(r"\b(?:public|pub|publishable|cache|primary|foreign) ?keys?\b")
+
+
+@dataclass(frozen=True)
+class Name:
+    start: int
+    end: int
+    bar: Bar
+
+
+def find(text: Text) -> Iterator[Name]:
+    places: list[int] = []
+    for hint in _HINTS:
+        places += [found.start() for found in hint.finditer(text.lower)]
+
+    content = text.content
+    end = 0
+    for place in sorted(places):
+        if place < end:
+            continue
+
+        backwards = content[max(0, place - _LONGEST_NAME) : place][::-1]
+        start = place - _end_of_name(backwards, 0)
+        end = _end_of_name(content, place)
+        if bar := bar_for(content[start:end]):
+            yield Name(start, end, bar)
+
+
+@functools.lru_cache(maxsize=8192)
+def bar_for(name: str) -> Bar | None:
+    """None for a name that says nothing of secrets."""
+    words = _PUBLIC.sub("", _words(name))
+    for pattern, bar in _PATTERNS.items():
+        found = pattern.match(words)
+        if not found:
+            continue
+
+        rest = words[found.end() :]
+        if _QUALIFIERS.fullmatch(rest):
+            return bar
+        if bar is SIGN_IN:
+            continue
+        if bar is DOUBTFUL or _ABOUT.search(rest):
+            return DOUBTFUL
+        return SIGN_IN
+    return None
+
+
+def is_descriptive(name: str) -> bool:
+    """Whether a field of this name says something about a secret, and is not one."""
+    return bool(_ABOUT.search(_words(name)))
+
+
+def _words(name: str) -> str:
+    return " ".join(_WORD.findall(name)).lower()
+
+
+def _end_of_name(content: str, start: int) -> int:
+    name = _NAME.match(content, start, start + _LONGEST_NAME)
+    assert name
+    return name.end()

@@ -1,0 +1,56 @@
+"""The text that is being masked, and quick ways to look around in it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+# How far a finder looks to either side of a hint.
+REACH = 200
+# What may come before a line's content: a line number of ours, a diff's or a comment's mark, and
+# the dash of a YAML list.
+_MARGIN = re.compile(r"(?:\d{1,7}\|)?(?P<indent>[-+#]?[ \t]*+(?:- +)?)")
+
+
+@dataclass(frozen=True)
+class Line:
+    start: int  # of its content
+    end: int
+    indent: int
+
+    @property
+    def is_blank(self) -> bool:
+        return self.start == self.end
+
+
+class Text:
+    def __init__(self, content: str) -> None:
+        self.content = content
+        # `str.lower` changes the length of some letters, and with it every later position.
+        self.lower = content.encode("ascii", "replace").lower().decode()
+
+    def line_start(self, place: int) -> int:
+        """Or as far back as REACH."""
+        limit = max(0, place - REACH)
+        return max(limit, self.content.rfind("\n", limit, place) + 1)
+
+    def line_end(self, place: int) -> int:
+        """Or as far on as REACH."""
+        limit = min(len(self.content), place + REACH)
+        end = self.content.find("\n", place, limit)
+        return end if end >= 0 else limit
+
+    def indent_at(self, place: int) -> int:
+        margin = _MARGIN.match(self.content, self.line_start(place), place)
+        assert margin
+        return len(margin["indent"])
+
+    def lines(self, start: int, end: int) -> Iterator[Line]:
+        while start < end:
+            line_end = self.content.find("\n", start, end)
+            if line_end < 0:
+                line_end = end
+
+            margin = _MARGIN.match(self.content, start, line_end)
+            assert margin
+            yield Line(margin.end(), line_end, len(margin["indent"]))
+            start = line_end + 1
