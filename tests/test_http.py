@@ -1,4 +1,4 @@
-"""The HTTP singleton, with the SDK's client, through the launcher, and under the real Claude Code."""
+"""The HTTP server, with the SDK's client, through the launcher, and under Claude Code."""
 
 import asyncio
 import contextlib

@@ -8,7 +8,6 @@ from live_memory.boot import tool
 from live_memory.boot.launcher import environment
 from tests.run import OLD_CLAUDE
 from tests.support.agent import agent_calls, routes, run_client, session
-from tests.support.api import Say
 from tests.support.local import Local
 from tests.support.sandbox import CLAUDE, TOOL
 

@@ -94,7 +94,7 @@ def test_every_client_answers_and_shows_its_agent_one_tool(
         assert [name for name in call.tool_names if "live-memory" in name] == [TOOL]
         assert f"__{bridge.NAME}" not in json.dumps(call.body)
         assert "place cited" not in call.text
-    assert all(line.endswith("at API prices") for line in shown(events))
+    assert all(line.endswith("at list prices") for line in shown(events))
     assert [line.split(" · ")[0] for line in shown(events)] == ["1 place cited"] * lines
 
 
@@ -123,7 +123,7 @@ def test_a_sign_in_given_by_a_flag_pays_and_is_not_swapped_when_the_mod_fails(su
     flag = ("--settings", '{"apiKeyHelper": "echo made-up-company-key"}')
     api.script = session([ASK])
     (line,) = shown(run_client(subscriber, CLAUDE, "Go", *flag))
-    assert "$" in line and "at API prices" not in line, "it is billed for each token"
+    assert "$" in line and "at list prices" not in line, "it is billed for each token"
 
     edit_plugin(subscriber, "hooks/mod.js", "$.model.stream(request,", "request.gone(")
     run_client(subscriber, CLAUDE, "Go", *flag)

@@ -150,7 +150,7 @@ def activity_line(answer: Answer) -> str:
     if answer.cost_usd:
         cost = dollars(answer.cost_usd)
         if answer.subscription:
-            cost += " at API prices"
+            cost += " at list prices"
     elif answer.model and answer.cost_usd is None:
         cost = "cost unknown"
     else:
