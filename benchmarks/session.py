@@ -1,19 +1,95 @@
-"""What the plugin costs a session, and how closely the deadline is met: python -m benchmarks.session DIR
+"""What the plugin costs a session: a cold ask, its start, its idle memory, and its deadlines.
 
-Linux only, as it reads memory and CPU time from /proc.
+    python -m benchmarks.session DJANGO_DIR [--model FOLDER] [--only cold]
+
+A cold ask is timed in the real client, from the agent's tool call to the first model request, so
+it includes the hooks, the mod and the start of the server. Linux only, as it reads /proc.
 """
 
+import argparse
+import contextlib
+import itertools
+import os
+import re
+import resource
+import statistics
 import time
 from pathlib import Path
 
-from benchmarks.common import medians, paths, sandbox, seconds
-from benchmarks.speed import megabytes
+from benchmarks.common import medians, sandbox, seconds
+from benchmarks.speed import QUESTIONS, grep
+from tests.support.agent import run_client, session
 from tests.support.api import Say
-from tests.support.sandbox import PROVIDERS, wait_for
+from tests.support.sandbox import CLAUDE, PROVIDERS, TOOL, copy_plugin, wait_for
+
+COLD_ASKS = 10
 
 
-def cpu_ticks(pid):
-    return sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]))
+def cpu_seconds(pid):
+    """With that of its finished children, such as git."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+
+
+def children_cpu_seconds():
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
+
+
+def megabytes(pid):
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(re.search(r"VmRSS:\s+(\d+)", status)[1]) / 1024
+
+
+def pid_of(box, module):
+    """The process of this sandbox's plugin that runs a module, if there is one."""
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        with contextlib.suppress(OSError):
+            command = os.fsdecode(path.read_bytes())
+            if str(box.plugin) in command and module in command:
+                return int(path.parent.name)
+    return None
+
+
+def leave_at_once(box):
+    """Use a copy of the plugin whose server does not wait 30 seconds before it leaves."""
+    box.plugin = copy_plugin(box.folder / "cold-plugin")
+    server = box.plugin / "server/live_memory/adapters/mcp_server.py"
+    server.write_text(server.read_text().replace("IDLE_S = 30", "IDLE_S = 0.1"))
+
+
+def cold(box, provider):
+    box.use("auto" if provider == "session" else provider)
+    questions = itertools.cycle(QUESTIONS)
+    greps, grep_cpus, called_at, waits, cpus = [], [], [], [], []
+
+    def ask():
+        time.sleep(2)  # the session's own indexer starts a second after it does
+        wait_for(lambda: not pid_of(box, "mcp_server") and not pid_of(box, "indexer"), 600, 0.2)
+
+        cpu_before = children_cpu_seconds()
+        greps.append(seconds(lambda: grep(box)))
+        grep_cpus.append(children_cpu_seconds() - cpu_before)
+        called_at.append(time.perf_counter())
+        return TOOL, {"question": next(questions)}
+
+    def answer(call):
+        if call.from_companion:
+            waits.append(time.perf_counter() - called_at[-1])
+            cpus.append(cpu_seconds(pid_of(box, "mcp_server")))
+        return Say("See django/db/models/query.py:1.")
+
+    box.add_claude()
+    box.subscribe()
+    box.api.script = session([ask] * (COLD_ASKS + 1), answer)
+    run_client(box, CLAUDE, timeout=1800)
+
+    # The first ask compiles the copy, as an install would have.
+    wait, cpu = statistics.median(waits[1:]), statistics.median(cpus[1:])
+    print(
+        f"cold ask, {provider}: {wait:.2f} s, {wait / statistics.median(greps):.1f} times grep; "
+        f"server CPU {cpu:.2f} s, {cpu / statistics.median(grep_cpus):.1f} times grep's"
+    )
 
 
 def start_up(codebase):
@@ -24,9 +100,19 @@ def start_up(codebase):
         times = medians(
             30, without=lambda: plain.claude("-p", "Hi"), with_=lambda: box.claude("-p", "Hi")
         )
-        print(
-            f"claude -p: {times['without'] * 1000:.0f} ms, and {(times['with_'] - times['without']) * 1000:+.0f} ms"
-        )
+
+    added = times["with_"] - times["without"]
+    print(f"claude -p: {times['without'] * 1000:.0f} ms, and {added * 1000:+.0f} ms with the plugin")
+
+
+def handshake(codebase):
+    with sandbox(codebase) as box:
+        box.set(python=None)
+        box.write(box.bin / "uv", "#!/bin/sh\nsleep 1; exit 1\n").chmod(0o755)
+        started = time.perf_counter()
+        with box.mcp():
+            took = time.perf_counter() - started
+    print(f"handshake with nothing installed: {took * 1000:.0f} ms")
 
 
 def idle(box, provider):
@@ -34,37 +120,48 @@ def idle(box, provider):
         launcher = client.process.pid
         before = megabytes(launcher)
         box.api.say("Yes.")
-        client.ask("Where are sessions signed?")
+        client.ask(QUESTIONS[0])
         after = megabytes(launcher) + megabytes(client.server_pid())
+
         left = seconds(lambda: wait_for(lambda: not client.server_pid(), 120, every=0.5))
-        ticks = cpu_ticks(launcher)
+        cpu_before = cpu_seconds(launcher)
         time.sleep(10)
         print(
-            f"{provider}: {before:.0f} MB before a question, {after:.0f} MB just after, {megabytes(launcher):.0f} MB "
-            f"from {left:.0f} s later; {cpu_ticks(launcher) - ticks} CPU ticks in 10 idle seconds"
+            f"{provider}: {before:.0f} MB before a question, {after:.0f} MB just after, "
+            f"{megabytes(launcher):.0f} MB from {left:.0f} s later; "
+            f"{cpu_seconds(launcher) - cpu_before:.2f} s of CPU in 10 idle seconds"
         )
+
         box.api.say(Say("It hangs", then="hang"))
-        late = [
-            seconds(lambda: client.ask("Where are sessions signed?", timeout=4)) - 4
-            for _ in range(5)
-        ]
-        print(
-            f"{provider}: with a hanging model, the reply came at most {max(late):.2f} s after the deadline"
-        )
+        slowest = max(seconds(lambda: client.ask(QUESTIONS[0], timeout=4)) for _ in range(5))
+        print(f"{provider}: with a hanging model, at most {slowest - 4:.2f} s past the deadline")
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("django_dir", type=Path)
+    parser.add_argument("--model", type=Path, help="the folder of an embedding model")
+    parser.add_argument("--only", choices=["cold"])
+    given = parser.parse_args()
+
+    with sandbox(given.django_dir) as box:
+        if given.model:
+            box.set(embedding_model=given.model.resolve())
+        box.cli("index", timeout=7200)
+        if not given.only:
+            for provider in PROVIDERS:
+                idle(box, provider)
+
+        leave_at_once(box)
+        for provider in ("session", "claude-code", "anthropic"):
+            cold(box, provider)
+
+    if not given.only:
+        start_up(given.django_dir)
+        handshake(given.django_dir)
 
 
 if __name__ == "__main__":
-    (folder,) = paths(__doc__, "django_dir")
-    start_up(folder)
-    with sandbox(folder) as box:
-        box.set(python=None)
-        box.write(box.bin / "uv", "#!/bin/sh\nsleep 1; exit 1\n").chmod(0o755)
-        clients = []
-        print(
-            f"handshake with nothing installed: {seconds(lambda: clients.append(box.mcp())) * 1000:.0f} ms"
-        )
-        clients[0].close()
-    with sandbox(folder) as box:
-        box.cli("index")
-        for provider in PROVIDERS:
-            idle(box, provider)
+    main()

@@ -1,74 +1,153 @@
-"""Cost against recall for window and evidence sizes: python -m benchmarks.sizes CORPORA_DIR RETRIEVAL_DIR
+"""What the window's size, the cache's lifetime and keep-warm cost, and what the window buys.
 
-The workload is `benchmarks.workload`, 40 turns on each codebase. Most tasks start after a gap of more than an hour,
-and cache writes have the one-hour price, as on a subscription.
+    python -m benchmarks.sizes CORPORA_DIR RETRIEVAL_DIR
+
+The workload is `benchmarks.workload`, 40 turns on each codebase. Questions are two minutes apart,
+but most tasks start after a break. Costs are input tokens a question, weighted by their price.
+
+The product acts only on whether the cache is cold. So each size is replayed once with the cache
+cold after each break, and once with it warm, and those requests are billed under each policy.
 """
 
+import copy
+import shutil
 import time
 from collections import Counter, defaultdict
-from dataclasses import replace
+from dataclasses import dataclass
 from unittest.mock import patch
 
 from benchmarks import workload
 from benchmarks.common import paths, sandbox
 from live_memory.memory import budget
-from live_memory.models import choose
+from live_memory.models import keep_warm, prompts
+from tests.support.billing import Biller, blocks_of, equivalents
 
 TURNS = 40
 CONTEXT = 240_000
-SIZES = [
-    (8, 8),
-    (16, 8),
-    (32, 8),
-    (64, 8),
-    (32, 4),
-    (32, 16),
-]  # window and evidence, in thousands of tokens
+WINDOWS = (8_000, 16_000, 32_000)
+STEP_S, SHORT_BREAK_S, LONG_BREAK_S = 120, 900, 3700
+PING_EVERY_S = 300 - keep_warm.MARGIN_S
+MOST_PINGS = keep_warm.MAX_IDLE_S // PING_EVERY_S
 
 
-class Calendar:
-    def __init__(self):
-        self.ahead, self._time = 0, time.time
+@dataclass(frozen=True)
+class Policy:
+    break_s: int
+    lifetime: str
+    pings: bool = False
 
-    def now(self):
-        return self._time() + self.ahead
+    @property
+    def is_cold_after_a_break(self):
+        return self.break_s == LONG_BREAK_S or (self.lifetime == "5m" and not self.pings)
 
-    def before(self, turn):
-        self.ahead += 3700 if turn.gap else 120
+    def __str__(self):
+        pings = " with pings" if self.pings else ""
+        return f"{self.break_s // 60} min breaks, {self.lifetime} cache{pings}"
 
 
-if __name__ == "__main__":
-    billed, needs, asked, route = Counter(), defaultdict(list), 0, choose._anthropic_route
+POLICIES = (
+    Policy(LONG_BREAK_S, "1h"),
+    Policy(LONG_BREAK_S, "5m"),
+    Policy(LONG_BREAK_S, "5m", pings=True),
+    Policy(SHORT_BREAK_S, "1h"),
+    Policy(SHORT_BREAK_S, "5m"),
+    Policy(SHORT_BREAK_S, "5m", pings=True),
+)
+
+
+def replay(box, turns, window, is_cold):
+    """Each turn's requests, and whether each need was shown."""
+    real_time = time.time
+    ahead_s = 0
+    firsts = []
+
+    def before(turn):
+        nonlocal ahead_s
+        ahead_s += LONG_BREAK_S if turn.gap and is_cold else STEP_S
+        firsts.append(len(box.api.calls))
+
+    with (
+        patch.object(budget, "WINDOW_SHARE", window / CONTEXT),
+        patch("time.time", lambda: real_time() + ahead_s),
+    ):
+        _, needs = workload.replay(box, turns, before)
+
+    bodies = [call.body for call in box.api.calls]
+    ends = [*firsts[1:], len(bodies)]
+    return [bodies[first:end] for first, end in zip(firsts, ends, strict=True)], needs
+
+
+def bill(policy, turns, requests):
+    now = 0
+    biller = Biller()
+    total = 0
+
+    def send(body, at):
+        biller.now = lambda: at
+        return equivalents(biller.bill(with_lifetime(body, policy.lifetime)))
+
+    ping = None
+    for turn, bodies in zip(turns, requests, strict=True):
+        pause_s = policy.break_s if turn.gap else STEP_S
+        if policy.pings and ping:
+            for number in range(1, min(MOST_PINGS, pause_s // PING_EVERY_S) + 1):
+                total += send(ping, now + number * PING_EVERY_S)
+
+        now += pause_s
+        total += sum(send(body, now) for body in bodies)
+        was_compacted = len(bodies) > 1  # which ends the pings
+        ping = None if was_compacted else as_ping(bodies[0])
+    return total
+
+
+def with_lifetime(body, lifetime):
+    body = copy.deepcopy(body)
+    for block in blocks_of(body):
+        if "cache_control" in block:
+            block["cache_control"]["ttl"] = lifetime
+    return body
+
+
+def as_ping(body):
+    body = copy.deepcopy(body)
+    body["messages"][0]["content"][-1]["text"] = prompts.PING
+    return body
+
+
+def measure(root, turns, billed, shown):
+    with sandbox(root) as box:
+        box.set(max_context_tokens=CONTEXT)
+        box.cli("index")
+        indexed = shutil.copytree(box.data, box.folder / "indexed")
+
+        for window in WINDOWS:
+            for is_cold in (True, False):
+                shutil.rmtree(box.data)
+                shutil.copytree(indexed, box.data)
+                requests, needs = replay(box, turns, window, is_cold)
+                if is_cold:
+                    shown[window] += [was_shown for _, _, was_shown in needs]
+
+                for policy in POLICIES:
+                    if policy.is_cold_after_a_break == is_cold:
+                        billed[window, policy] += bill(policy, turns, requests)
+
+
+def main():
+    billed = Counter()
+    shown = defaultdict(list)
+    asked = 0
     for _, root, questions in workload.codebases(*paths(__doc__, "corpora_dir", "retrieval_dir")):
         turns = workload.session(root, questions, TURNS)
         asked += len(turns)
-        with sandbox(root) as box:
-            box.set(max_context_tokens=CONTEXT)
-            for window, evidence in SIZES:
-                calendar = Calendar()
-                with (
-                    patch.multiple(
-                        budget,
-                        WINDOW_SHARE=window * 1000 / CONTEXT,
-                        EVIDENCE_TOKENS=evidence * 1000,
-                    ),
-                    patch.object(
-                        choose, "_anthropic_route", lambda s: replace(route(s), cache_ttl_s=3600)
-                    ),
-                    patch("time.time", calendar.now),
-                ):
-                    bill, results = workload.replay(box, turns, calendar.before)
-                billed[window, evidence] += bill
-                needs[window, evidence] += results
-    print(
-        f"{asked} questions; needs by kind: {dict(Counter(kind for kind, _, _ in needs[SIZES[0]]))}"
-    )
-    for (window, evidence), results in needs.items():
-        kinds = ("new", "read", "follow-up", "return")
-        by_kind = ", ".join(
-            f"{k} {workload.share(shown for kind, _, shown in results if kind == k)}" for k in kinds
-        )
-        print(
-            f"window {window}K, evidence {evidence}K: {billed[window, evidence] / asked:,.0f} a question; "
-            f"shown {workload.share(shown for _, _, shown in results)} ({by_kind})"
-        )
+        measure(root, turns, billed, shown)
+
+    print(f"{asked} questions")
+    for window in WINDOWS:
+        print(f"window {window:,}: needed code in the first request {workload.share(shown[window])}")
+        for policy in POLICIES:
+            print(f"  {policy}: {billed[window, policy] / asked:,.0f}")
+
+
+if __name__ == "__main__":
+    main()

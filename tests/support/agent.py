@@ -40,8 +40,9 @@ def routes(api):
     ]
 
 
-def run_client(box, client, prompt="Go", *options):
+def run_client(box, client, prompt="Go", *options, timeout=180):
     """Run that client with the plugin, without putting it on PATH. Returns its events."""
     streamed = ("--output-format", "stream-json", "--verbose")
-    done = box.run(client, "-p", prompt, "--plugin-dir", box.plugin, *streamed, *options)
+    command = [client, "-p", prompt, "--plugin-dir", box.plugin, *streamed, *options]
+    done = box.run(*command, timeout=timeout)
     return [json.loads(line) for line in done.stdout.splitlines()]
