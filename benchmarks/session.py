@@ -102,7 +102,9 @@ def start_up(codebase):
         )
 
     added = times["with_"] - times["without"]
-    print(f"claude -p: {times['without'] * 1000:.0f} ms, and {added * 1000:+.0f} ms with the plugin")
+    print(
+        f"claude -p: {times['without'] * 1000:.0f} ms, and {added * 1000:+.0f} ms with the plugin"
+    )
 
 
 def handshake(codebase):

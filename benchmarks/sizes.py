@@ -144,7 +144,9 @@ def main():
 
     print(f"{asked} questions")
     for window in WINDOWS:
-        print(f"window {window:,}: needed code in the first request {workload.share(shown[window])}")
+        print(
+            f"window {window:,}: needed code in the first request {workload.share(shown[window])}"
+        )
         for policy in POLICIES:
             print(f"  {policy}: {billed[window, policy] / asked:,.0f}")
 

@@ -15,9 +15,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-# Together below the timeout in hooks.json, at which the prompt would go to the model after all.
+# At the timeout in hooks.json, the prompt would go to the model after all.
 INSTALL_WAIT_S = 45
-RUN_TIMEOUT_S = 100
 
 
 def output(name: str, event: dict[str, Any]) -> str:
@@ -25,7 +24,7 @@ def output(name: str, event: dict[str, Any]) -> str:
     env = {**os.environ, "CLAUDE_CODE_SESSION_ID": event.get("session_id", "")}
     # The arguments may hold a key, so they stay out of the process list.
     typed = event.get("command_args", "").encode(errors="replace")
-    done = processes.run(command, RUN_TIMEOUT_S, event["cwd"], env, given=typed)
+    done = processes.run(command, commands.TIMEOUT_S, event["cwd"], env, given=typed)
     return commands.with_terminal_hint((done.output.decode(errors="replace") + done.errors).strip())
 
 

@@ -39,7 +39,7 @@ def failed_install() -> str:
 
     from live_memory.boot.launcher import environment  # slow to import, and seldom needed
 
-    return " ".join(home.read_text(environment.location() + ".error").split())
+    return " ".join(environment.last_failure().split())
 
 
 def note(event: dict[str, Any]) -> dict[str, Any]:

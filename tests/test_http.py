@@ -7,7 +7,6 @@ import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
-import httpx
 import httpx2
 import pytest
 from mcp import Client
@@ -30,7 +29,7 @@ def singleton(box, *options):
     ) as server:
         try:
             url = re.search(r"http://[\d.:]+", server.stderr.readline())[0]
-            httpx.get(f"{url}/health", trust_env=False, timeout=30)
+            httpx2.get(f"{url}/health", trust_env=False, timeout=30)
             yield url
         finally:
             server.terminate()
@@ -42,7 +41,7 @@ def check(box):
 
 
 def test_every_route_checks_host_and_origin_and_mcp_needs_the_token(box):
-    with singleton(box) as url, httpx.Client(base_url=url, trust_env=False) as client:
+    with singleton(box) as url, httpx2.Client(base_url=url, trust_env=False) as client:
         token = {"Authorization": f"Bearer {(box.data / 'http-token').read_text()}"}
         assert client.get("/health").json()["status"] == "ok"
         for route in ("/health", "/mcp", "/other"):

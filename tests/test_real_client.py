@@ -1,10 +1,12 @@
 """End to end through the real Claude Code client. Only the model is scripted."""
 
+import contextlib
 import json
 import sys
 
 import pytest
 
+from live_memory.boot import inbox
 from tests.support.agent import agent_calls, companion_calls, session
 from tests.support.api import Say
 from tests.support.billing import text_of
@@ -100,22 +102,22 @@ def test_file_changed_fires_for_a_learned_file(subscriber, api):
     box = subscriber
     box.tool_used(*read(box))
 
-    def was_reported():
+    reported = []
+
+    def is_reported():
         box.write("src/auth.py", "SESSION_TTL = 1\n")
-        return changed_in_store(box)
+        for path in box.data.glob("checkouts/*/inbox"):
+            reported.extend((record.kind, record.path) for record in inbox.read(str(path)))
+        return ("changed", "src/auth.py") in reported
 
     def step():
-        wait_for(was_reported, every=1)
+        with contextlib.suppress(AssertionError):  # the client would retry a failed script
+            wait_for(is_reported, every=1)
         return read(box, "README.md")
 
     api.script = session([step])
     box.claude("-p", "Go")
-    assert changed_in_store(box)
-
-
-def changed_in_store(box):
-    with Local(box).state() as state:
-        return state.store.rows("SELECT path FROM learned WHERE changed") == [("src/auth.py",)]
+    assert ("changed", "src/auth.py") in reported
 
 
 def test_edits_shell_reads_and_subagents_are_learned(subscriber, api):

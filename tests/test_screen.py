@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from live_memory.boot import tool
+from live_memory.boot import home, tool
 from live_memory.boot.launcher import environment
 from tests.run import OLD_CLAUDE
 from tests.support.agent import agent_calls, routes, run_client, session
@@ -107,7 +107,8 @@ def test_a_failed_install_is_told_at_the_start_and_not_again(box):
     box.set(python=None)
     box.write(box.bin / "uv", '#!/bin/sh\n[ "$1" = --version ] || exit 1\n').chmod(0o755)
     with Local(box).environment():
-        box.write(f"{environment.location()}.error", "The mirror is down.")
+        home.private_dir(home.data_path("envs"))
+        environment.keep_failure("The mirror is down.")
 
     start = {"hook_event_name": "SessionStart", "session_id": "one"}
     assert "The mirror is down." in box.hook("note", **start)["systemMessage"]

@@ -245,6 +245,19 @@ def test_a_mod_that_stops_answering_is_waited_for_once(subscriber, api, breakage
     assert subscriber.stats()["last_provider"] == "claude-code"
 
 
+def test_a_mod_that_stalls_is_tried_again_if_nothing_else_can_answer(subscriber, api):
+    logged_out = """#!/bin/sh\necho '{"authMethod": "none"}'\n"""
+    subscriber.write(subscriber.bin / "claude", logged_out).chmod(0o755)
+    take = "if (step.request) complete($, step.id, step.request)"
+    stall = "if (step.request && !nap) { nap = $.clock.after(3000, () => serve($)); return }"
+    edit_plugin(subscriber, "hooks/mod.js", take, f"{stall}\n{take}")
+    api.script = session([ASK, ASK], lambda call: Say(CITED))
+    run_client(subscriber, CLAUDE)
+
+    assert [reply[: len(CITED)] for reply in replies(api)] == [CITED] * 2
+    assert routes(api) == ["session"] * 2
+
+
 def test_compaction_goes_through_the_session(subscriber, api):
     subscriber.set(max_context_tokens=18_000)
     steps = []

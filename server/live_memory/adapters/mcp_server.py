@@ -5,17 +5,20 @@ spares this process the SDK and the second that its import takes.
 """
 
 import asyncio
+import contextlib
+import gc
 import itertools
 import os
 import time
 from typing import NoReturn
 
 from live_memory.adapters.pipe import Pipe
-from live_memory.adapters.service import Service, own_project
-from live_memory.boot import tool
+from live_memory.boot import home, tool
+from live_memory.boot.home import Problem
 from live_memory.boot.launcher import wire
 from live_memory.boot.launcher.wire import Message
-from live_memory.core.threads import in_thread
+from live_memory.core import threads
+from live_memory.index import embedder, model_files
 from live_memory.models import session
 
 # Meanwhile the launcher holds a tenth of the memory.
@@ -24,13 +27,15 @@ IDLE_S = 30
 
 class Server:
     def __init__(self) -> None:
+        from live_memory.adapters.service import Service, own_project  # see `main`
+
         self._pipe = Pipe()
         self._service = Service(own_project)
         self._calls: dict[object, asyncio.Task[None]] = {}
         self._active_at = time.monotonic()
 
     async def run(self) -> NoReturn:
-        reading = asyncio.create_task(in_thread(self._read, asyncio.get_running_loop()))
+        reading = asyncio.create_task(threads.in_thread(self._read, asyncio.get_running_loop()))
         while not reading.done() and time.monotonic() - self._active_at < IDLE_S:
             await asyncio.wait([reading], timeout=1)
             if self._calls or self._service.is_busy:
@@ -73,4 +78,9 @@ class Server:
 
 
 def main() -> None:
+    # Starting makes many objects and little garbage.
+    gc.set_threshold(100_000)
+    # The embedding model loads on another core while the rest is imported and the disk checked.
+    with contextlib.suppress(Problem):  # the call will say what is wrong with the settings
+        threads.start(embedder.warm_up, home.raw_setting("embedding_model") or model_files.AUTO)
     asyncio.run(Server().run())

@@ -12,8 +12,8 @@ from live_memory.boot.launcher import wire
 from live_memory.boot.launcher.wire import Message
 from live_memory.core import settings
 from live_memory.core.logs import log
+from live_memory.core.money import dollars
 from live_memory.models.keep_warm import Clock
-from live_memory.models.prices import dollars
 from live_memory.workspace import Workspace
 
 # From a call's `cwd`, its question and its `_meta`, to the checkout to serve.

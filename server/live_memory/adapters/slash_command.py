@@ -19,8 +19,6 @@ def main() -> None:
     pipe = Pipe()
     messages = pipe.messages()
     call = next(messages)
-    if call.get("method") == wire.CANCELLED:
-        os._exit(tool.IDLE_EXIT)
     threading.Thread(target=_leave_if_cancelled, args=(messages,), daemon=True).start()
 
     given = call["params"]["arguments"]

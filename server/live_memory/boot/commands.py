@@ -6,6 +6,8 @@ import os
 import sys
 
 NAMES = ("ask", "stats", "notes", "forget", "config", "empty", "doctor")
+# With the wait for an install, this stays below the command hook's timeout in hooks.json.
+TIMEOUT_S = 100
 NO_QUESTION = "Type a question after it: /live-memory-ask Where is a password checked?"
 
 _SERVER = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))

@@ -1,5 +1,6 @@
 """Picks the provider, and makes sure that a key goes only where it belongs."""
 
+import contextlib
 import os
 import re
 from dataclasses import replace
@@ -7,6 +8,7 @@ from dataclasses import replace
 from live_memory.boot import scope
 from live_memory.boot.home import Problem
 from live_memory.core import account, claude_settings
+from live_memory.core.presets import OPENAI_URL
 from live_memory.core.settings import Settings
 from live_memory.core.threads import in_thread
 from live_memory.models import keys, session, sign_in
@@ -17,7 +19,6 @@ from live_memory.models.messages import HAIKU
 from live_memory.models.session import Session, SessionModel
 
 ANTHROPIC_URL = "https://api.anthropic.com"
-OPENAI_URL = "https://api.openai.com/v1"
 NONE = Route("none", "", "nobody")
 
 _NO_CLAUDE = "`claude` was not found on PATH or in ~/.local/bin"
@@ -68,19 +69,18 @@ async def connect(settings: Settings, project: str) -> Model:
         raise NoModel("The provider is `none`, so no model was called.")
 
     chosen = route(settings, project)
-    asking = session.attached()
     if chosen.provider == "none":
         raise NoModelFound(
             f"No model was called: {_NO_CLAUDE}, no key is set, and {_NO_MOD}. "
             "Install or update Claude Code, or save a key with `live-memory key set`."
         )
-    if chosen.provider == "claude-code":
-        return await _claude_model(settings, project)
-    if chosen.provider == "session" and asking:
-        if _can_fall_back(settings, project, asking):
-            return SessionModel(chosen, asking, lambda: _claude_model(settings, project))
-        return SessionModel(chosen, asking, None)
-    return await in_thread(_http_model, settings, chosen)  # the keyring may take a while
+    if chosen.provider in ("anthropic", "openai"):
+        return await in_thread(_http_model, settings, chosen)  # the keyring may take a while
+
+    asking = session.attached()
+    if asking and settings.provider != "claude-code":
+        return await _session_model(settings, project, asking)
+    return await _claude_model(settings, project)
 
 
 def stays_private(route: Route) -> bool:
@@ -150,6 +150,16 @@ def _can_fall_back(settings: Settings, project: str, asking: Session) -> bool:
         return False
     sessions_payer = _session_route(settings, project, asking).payer
     return _planned_claude_route(settings, project).payer == sessions_payer
+
+
+async def _session_model(settings: Settings, project: str, asking: Session) -> Model:
+    chosen = _session_route(settings, project, asking)
+    if _can_fall_back(settings, project, asking):
+        if not asking.was_silent:
+            return SessionModel(chosen, asking, lambda: _claude_model(settings, project))
+        with contextlib.suppress(ModelError):  # then a mod that may have recovered is all there is
+            return await _claude_model(settings, project)
+    return SessionModel(chosen, asking, None)
 
 
 async def _claude_model(settings: Settings, project: str) -> Model:

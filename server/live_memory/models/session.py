@@ -1,6 +1,7 @@
 """The `session` provider: the asking session makes each request, through the plugin's mod."""
 
 import asyncio
+import contextlib
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
@@ -108,16 +109,20 @@ class SessionModel:
         self._successor: Model | None = None
 
     async def run(self, request: Request, reply: Reply) -> None:
-        if not self._successor:
-            try:
-                await self._converse(request, reply)
-                return
-            except _Silent:
-                if not self._fallback:
-                    raise
-            self._successor = await self._fallback()
-            self.route = self._successor.route
-        await self._successor.run(request, reply)
+        if self._successor:
+            await self._successor.run(request, reply)
+            return
+
+        try:
+            await self._converse(request, reply)
+        except _Silent:
+            if not self._fallback:
+                raise
+            fallback, self._fallback = self._fallback, None
+            with contextlib.suppress(ModelError):  # then the mod gets one more, patient, try
+                self._successor = await fallback()
+                self.route = self._successor.route
+            await self.run(request, reply)
 
     async def ping(self, request: Request, reply: Reply) -> None:
         if self._successor:

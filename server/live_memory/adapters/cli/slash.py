@@ -4,10 +4,10 @@ import shlex
 
 from live_memory.boot import commands
 from live_memory.boot.home import Problem
-from live_memory.core import settings
+from live_memory.core import presets, settings
 
-# The command hook gives a command 100 seconds.
-LONGEST_ASK_S = 80
+# The rest of the command's time is for starting, and for the work that follows the answer.
+LONGEST_ASK_S = commands.TIMEOUT_S - 20
 
 _CONFIG_ACTIONS = ("show", "set", "unset", "preset")
 
@@ -45,6 +45,6 @@ def _config_words(given: list[str], typed: str) -> list[str]:
         raise Problem(settings.KEY_ADVICE)
     if not given or given[0] in _CONFIG_ACTIONS or given[0].startswith("-"):
         return given
-    if given[0] in settings.PRESETS:
+    if given[0] in presets.PRESETS:
         return ["preset", *given]
     return ["set", *given]

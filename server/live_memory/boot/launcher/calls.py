@@ -82,7 +82,7 @@ class Calls:
 
         if name != "ask":
             arguments = {"name": name, "typed": typed, "cwd": given.get("cwd")}
-            call["params"]["arguments"] = arguments
+            call["params"]["arguments"] = {**arguments, "timeout": commands.TIMEOUT_S}
             process = self._process("adapters.slash_command")
             self._commands[call["id"]] = process
             process.call(call)

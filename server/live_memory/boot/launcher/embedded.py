@@ -56,25 +56,29 @@ class Embedded:
         wait_s = _timeout(call)
         try:
             child = self._hand_over(call, wait_s)
+        except environment.StillInstalling as problem:  # no fault
+            self._end(wire.response(call, wire.failure(str(problem))))
         except Problem as problem:
             self._fail(call, str(problem))
         except OSError as error:
             self._fail(call, f"live-memory cannot start: {error}")
         else:
             time.sleep(wait_s + STUCK_S)
-            if self._open.get(call["id"]) is call:
+            if child and self._open.get(call["id"]) is call:
                 child.process.kill()
 
-    def _hand_over(self, call: Message, wait_s: float) -> _Child:
+    def _hand_over(self, call: Message, wait_s: float) -> _Child | None:
+        """None if the call was cancelled meanwhile."""
         if not self._child:
             environment.ensure(wait_s)  # outside the lock, as an install takes a while
 
         with self._lock:
+            if call["id"] not in self._open:
+                return None
             if not self._child:
                 self._child = self._start()
-            if call["id"] in self._open:
-                self._child.calls[call["id"]] = call
-                self._child.write(call)
+            self._child.calls[call["id"]] = call
+            self._child.write(call)
             return self._child
 
     def _start(self) -> _Child:

@@ -12,7 +12,7 @@ from typing import NoReturn
 
 from live_memory.boot import home, processes, reach, scope, screen, tool
 from live_memory.boot.home import Problem
-from live_memory.boot.launcher import bridge, environment, wire
+from live_memory.boot.launcher import bridge, environment, semantic, wire
 from live_memory.boot.launcher.calls import Calls
 from live_memory.boot.launcher.roots import Roots
 from live_memory.boot.launcher.wire import Message
@@ -111,6 +111,7 @@ class Relay:
             environment.start_install(*indexer).wait()
         elif indexer:
             time.sleep(PREPARE_AFTER_S)
+            semantic.start_if_due(*indexer)
             processes.detach(processes.command(python, *indexer)).wait()
 
 
