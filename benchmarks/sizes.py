@@ -5,12 +5,11 @@
 The workload is `benchmarks.workload`, 40 turns on each codebase. Questions are two minutes apart,
 but most tasks start after a break. Costs are input tokens a question, weighted by their price.
 
-The product acts only on whether the cache is cold. So each size is replayed once with the cache
-cold after each break, and once with it warm, and those requests are billed under each policy.
+The product acts only on whether the cache is cold. So a replay has it either cold or warm after
+each break, and its requests are billed under every policy that leaves it so.
 """
 
 import copy
-import shutil
 import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -24,7 +23,8 @@ from tests.support.billing import Biller, blocks_of, equivalents
 
 TURNS = 40
 CONTEXT = 240_000
-WINDOWS = (8_000, 16_000, 32_000)
+# The window in tokens, and whether the cache is cold after a break.
+REPLAYS = ((8_000, True), (16_000, True), (32_000, True), (32_000, False))
 STEP_S, SHORT_BREAK_S, LONG_BREAK_S = 120, 900, 3700
 PING_EVERY_S = 300 - keep_warm.MARGIN_S
 MOST_PINGS = keep_warm.MAX_IDLE_S // PING_EVERY_S
@@ -117,38 +117,36 @@ def as_ping(body):
 def measure(root, turns, billed, shown):
     with sandbox(root) as box:
         box.set(max_context_tokens=CONTEXT)
-        box.cli("index")
-        indexed = shutil.copytree(box.data, box.folder / "indexed")
+        for window, is_cold in REPLAYS:
+            requests, needs = replay(box, turns, window, is_cold)
+            if is_cold:
+                shown[window] += [was_shown for _, _, was_shown in needs]
 
-        for window in WINDOWS:
-            for is_cold in (True, False):
-                shutil.rmtree(box.data)
-                shutil.copytree(indexed, box.data)
-                requests, needs = replay(box, turns, window, is_cold)
-                if is_cold:
-                    shown[window] += [was_shown for _, _, was_shown in needs]
-
-                for policy in POLICIES:
-                    if policy.is_cold_after_a_break == is_cold:
-                        billed[window, policy] += bill(policy, turns, requests)
+            for policy in POLICIES:
+                if policy.is_cold_after_a_break == is_cold:
+                    billed[window, policy] += bill(policy, turns, requests)
 
 
 def main():
     billed = Counter()
     shown = defaultdict(list)
     asked = 0
-    for _, root, questions in workload.codebases(*paths(__doc__, "corpora_dir", "retrieval_dir")):
+    codebases = workload.codebases(*paths(__doc__, "corpora_dir", "retrieval_dir"))
+    for name, root, questions in sorted(codebases, key=size_of):
         turns = workload.session(root, questions, TURNS)
         asked += len(turns)
         measure(root, turns, billed, shown)
 
-    print(f"{asked} questions")
-    for window in WINDOWS:
-        print(
-            f"window {window:,}: needed code in the first request {workload.share(shown[window])}"
-        )
-        for policy in POLICIES:
-            print(f"  {policy}: {billed[window, policy] / asked:,.0f}")
+        print(f"With {name}, {asked} questions so far")
+        for window, flags in shown.items():
+            print(f"  window {window:,}: {workload.share(flags)} of needs in the first request")
+        for (window, policy), total in billed.items():
+            print(f"  window {window:,}, {policy}: {total / asked:,.0f}", flush=True)
+
+
+def size_of(codebase):
+    _, root, _ = codebase
+    return sum(path.stat().st_size for path in root.rglob("*.py"))
 
 
 if __name__ == "__main__":
