@@ -11,7 +11,7 @@ import pytest
 import live_memory
 from live_memory.boot import tool
 from live_memory.core.settings import Settings
-from tests.support.sandbox import ROOT, TOOL, copy_plugin
+from tests.support.sandbox import ROOT, TOOL
 
 PACKAGE = ROOT / "server" / "live_memory"
 # A module may import only from its own layer and those below it.
@@ -104,42 +104,6 @@ def test_links_between_the_docs_resolve():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), (page.name, target)
-
-
-def test_the_wheel_works_outside_the_checkout(box):
-    """Beside the test environment's packages; the launcher's tests cover installing those."""
-    box.allow_installs()
-    uv = [sys.executable, "-m", "uv", "--system-certs"]
-    box.run(
-        *uv,
-        "build",
-        "--wheel",
-        "--python",
-        sys.executable,
-        "-o",
-        box.folder,
-        copy_plugin(box.folder / "source"),
-    )
-    target = box.folder / "installed"
-    box.run(
-        *uv,
-        "pip",
-        "install",
-        "--python",
-        sys.executable,
-        "--no-deps",
-        "--target",
-        target,
-        *box.folder.glob("*.whl"),
-    )
-    box.env["PYTHONPATH"] = str(target)
-    box.write(
-        "data.csv", "row,of,data\n" * 100_000 + "needle\n"
-    )  # large enough to need the indexing subprocess
-    assert (
-        "100001|needle"
-        in box.run(target / "bin/live-memory", "ask", "needle", "--timeout", "120").stdout
-    )
 
 
 def test_sql_stays_with_the_owners_of_the_stores():

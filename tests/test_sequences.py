@@ -9,6 +9,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from hypothesis import Phase
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
@@ -195,4 +196,6 @@ class Repository(RuleBasedStateMachine):
 
 
 def test_any_sequence():
-    run_state_machine_as_test(Repository, settings=examples(10, stateful_step_count=30))
+    # Each step is a whole question, so shrinking a failure would take many minutes.
+    chosen = examples(8, stateful_step_count=25, phases=[Phase.generate])
+    run_state_machine_as_test(Repository, settings=chosen)

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 
 from live_memory.core import settings
+from live_memory.core.database import Rebuilt
 from live_memory.core.logs import log
 from live_memory.index import vectors
 from live_memory.index.update import Advance
@@ -65,6 +66,8 @@ def main() -> int:
             if disk.index.build(disk.checkout):
                 observe.publish(store, disk.index.count())
                 vectors.build(disk.index, chosen.embedding_model)
+    except Rebuilt:  # the index was emptied meanwhile, and the next question starts again
+        return 0
     except Exception:
         log.exception("Indexing failed")
         return 1

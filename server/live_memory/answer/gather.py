@@ -118,7 +118,10 @@ def _last_edits(window: Sequence[Block]) -> tuple[Block, ...]:
 
 def _with_own_work(question: str, edits: Sequence[Block]) -> str:
     """The question "what calls the function I just changed?" names nothing to search for."""
-    names = [f"`{block.anchor.symbol}`" for block in edits if block.anchor.symbol]
+    names = []
+    for block in edits:
+        if name := block.anchor.symbol or next(iter(block.names), ""):
+            names.append(f"`{name}`")
     if names and _ABOUT_OWN_WORK.search(question):
         return " ".join([question, *names])
     return question

@@ -17,7 +17,7 @@ MAP_TOKENS = 1500
 # The most that each may take of what the instructions and the output leave.
 MOST_WINDOW, MOST_EVIDENCE = 0.45, 0.36
 # The instructions and the tool descriptions.
-FIXED_TOKENS = 900
+FIXED_TOKENS = 1050
 # Haiku 5.5 and DeepSeek think before they answer, out of the same allowance.
 THINKING_TOKENS = 2500
 # Cautious for code, until usage has been reported. A ratio outside the range is a misreport.

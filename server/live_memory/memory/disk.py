@@ -35,7 +35,11 @@ class Disk:
 
     def widened(self, source: Source, span: Span) -> list[Chunk]:
         """The chunks that hold these lines, and the rest of their definitions."""
-        symbols = {chunk.symbol for chunk in self.chunks_at(source, span)} - {""}
+        touched = self.chunks_at(source, span)
+        if len(touched) == 1 and (alone := _own_chunk(touched[0], span)):
+            return [alone]
+
+        symbols = {chunk.symbol for chunk in touched} - {""}
         reach = WHOLE_DEFINITION_LINES // 2
         nearby = self.chunks_at(source, Span(span.start - reach, span.end + reach))
         return [chunk for chunk in nearby if chunk.span.overlaps(span) or chunk.symbol in symbols]
@@ -105,6 +109,18 @@ class Disk:
 def is_held(source: Source, span: Span, held: set[int]) -> bool:
     """Whether every line of the span that is not blank is among those held."""
     return all(number in held or not source.lines[number - 1].strip() for number in span.numbers)
+
+
+def _own_chunk(joined: Chunk, span: Span) -> Chunk | None:
+    """Small definitions share a chunk. This is the one among them that holds the lines."""
+    for defined in joined.definitions:
+        is_part = joined.span.contains(defined.span) and joined.span != defined.span
+        if is_part and defined.span.contains(span) and not defined.is_value:
+            inner = tuple(d for d in joined.definitions if defined.span.contains(d.span))
+            names = tuple(d.name for d in inner if d.name)
+            if defined.symbol != joined.symbol or names != joined.names:
+                return Chunk(defined.span, defined.symbol, names, defined.span, inner)
+    return None
 
 
 def _definitions(chunks: Iterable[Chunk]) -> Iterator[Defined]:

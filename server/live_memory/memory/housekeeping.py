@@ -55,8 +55,12 @@ class Leftover:
 
 def checkouts() -> list[str]:
     """The roots of all that have a store."""
-    labels = Path(home.data_path("checkouts")).glob(f"*/{CHECKOUT_LABEL}")
-    return sorted(filter(None, (home.read_text(str(label)) for label in labels)))
+    roots = []
+    for label in Path(home.data_path("checkouts")).glob(f"*/{CHECKOUT_LABEL}"):
+        root = home.read_text(str(label))
+        if Path(home.state_dir(root)) == label.parent:  # else the label is damaged
+            roots.append(root)
+    return sorted(roots)
 
 
 def empty(root: str) -> None:
@@ -87,7 +91,10 @@ def empty_all() -> int:
     for root in roots:
         empty(root)
     in_use = {repository_folder(Path(home.state_dir(root)), root) for root in roots}
-    for folder in set(Path(home.data_path("repositories")).glob("*")) - in_use:
+    in_use |= {Path(home.state_dir(root)) for root in roots}
+    everything = [*Path(home.data_path("repositories")).glob("*/")]
+    everything += Path(home.data_path("checkouts")).glob("*/")
+    for folder in set(everything) - in_use:
         shutil.rmtree(folder)
     return len(roots)
 

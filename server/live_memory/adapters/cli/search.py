@@ -10,6 +10,7 @@ from live_memory.answer.question import checked_text
 from live_memory.boot import scope
 from live_memory.boot.home import Problem
 from live_memory.core import settings
+from live_memory.core.database import retrying
 from live_memory.index.retrieve import Hit, Query, retrieve
 from live_memory.memory.opening import opened
 from live_memory.repo.names import printable
@@ -38,8 +39,8 @@ def run(arguments: argparse.Namespace) -> None:
     show = _as_json if arguments.json else _as_text
 
     chosen = settings.load()
-    with opened(*scope.here(), chosen) as (store, disk):
-        indexer.build(store, disk, chosen.embedding_model, progress_bar=sys.stderr.isatty())
+    retrying(_build, chosen)
+    with opened(*scope.here(), chosen) as (_, disk):
         for line in sys.stdin if is_batch else [arguments.query]:
             text = line.rstrip("\r\n")
             hits: Sequence[Hit] = ()
@@ -47,6 +48,11 @@ def run(arguments: argparse.Namespace) -> None:
                 query = Query(checked_text(text), limit, embedding_model=chosen.embedding_model)
                 hits = retrieve(disk.index, disk.checkout, query).hits[:limit]
             print(show(text, hits), flush=True)
+
+
+def _build(chosen: settings.Settings) -> None:
+    with opened(*scope.here(), chosen) as (store, disk):
+        indexer.build(store, disk, chosen.embedding_model, progress_bar=sys.stderr.isatty())
 
 
 def _as_json(query: str, hits: Sequence[Hit]) -> str:
