@@ -87,9 +87,9 @@ def test_unusual_names(box, name):
     box.write(name, "needle = 1\n")
     box.tool_used("Read", {"file_path": str(box.repo / name)})
     local = Local(box)
-    assert (
-        f"{name}:1\n1|needle = 1" in local.ask("needle").text and local.stats().learned_files == 1
-    )
+    shown = name.replace("\t", "\\t").replace("\n", "\\n")
+    assert f"{shown}:1\n1|needle = 1" in local.ask("needle").text
+    assert local.stats().learned_files == 1
 
 
 def test_what_is_not_text_is_skipped_and_stats_say_why(box):
