@@ -37,16 +37,18 @@ def compose(
     clipped = words.clip(said, question.answer_tokens)
     truncated = outcome.reply.truncated or clipped != said
 
-    consulted = [*live_code([*evidence.packed.fresh, *evidence.packed.held]), *outcome.shown]
+    # Code that the window held already was seen with the numbers that it has there.
+    fetched = [*live_code(evidence.packed.fresh), *outcome.shown]
     remembered = [block.anchor for block in snapshot.window if block.is_code]
     is_whole = not snapshot.coverage.pending
-    given = citations.Given([*remembered, *consulted], outcome.from_git, is_whole)
+    given = citations.Given([*remembered, *fetched], outcome.from_git, is_whole)
     checked = citations.check(disk, clipped, given)
 
     spell = spelling.for_agent(question.scope)
     parts = [_cause(outcome), checked.spelt(spell)]
     if truncated:
         parts.append(words.CUT)
+    consulted = [*fetched, *live_code(evidence.packed.held)]
     changed = {anchor.path for anchor in consulted if said and disk.locate(anchor) is None}
     if changed:
         parts.append(f"{words.CHANGED} {', '.join(map(spell, sorted(changed)))}")
