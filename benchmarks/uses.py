@@ -3,8 +3,8 @@
     python -m benchmarks.uses CODEBASE...
 
 For each codebase it draws five functions that are used on at least three lines, and asks about each
-in one of five wordings. A list is whole if the reply has every line that git finds, apart from the
-lines that declare the function.
+in one of five wordings. A list is whole if the reply has every line that git finds. A definition
+that the reply names stands for one line within it, which declares the name.
 """
 
 import argparse
@@ -34,7 +34,8 @@ class Result:
     name: str
     wanted: int
     missed: list[tuple[str, int]]
-    says_it_is_cut: bool
+    is_whole_in_index: bool  # all that it missed is in skipped files, such as minified ones
+    states_a_limit: bool
     tokens: int
 
 
@@ -62,13 +63,35 @@ def listed_in(reply):
     return found
 
 
+def missed_in(reply, used):
+    missed = sorted(used - listed_in(reply))
+    defined = "".join(re.findall(r"(?m)^Defined at (.*)", reply))
+    for path, first, last in re.findall(r"([^\s,]+):(\d+)(?:-(\d+))?", defined):
+        lines = range(int(first), int(last or first) + 1)
+        within = [place for place in missed if place[0] == path and place[1] in lines]
+        if within:
+            missed.remove(within[0])
+    return missed
+
+
 def measure(codebase):
     with sandbox(codebase) as box:
         box.use("none").cli("index", timeout=1800)
+        local = Local(box)
+        with local.state() as state:
+            indexed = {path for path, skipped in state.index.outcomes().items() if not skipped}
+
         for wording, (name, used) in zip(WORDINGS, draw(box), strict=False):
-            reply = Local(box).ask(wording.format(name), timeout=300).text
-            missed = sorted(used - listed_in(reply))
-            yield Result(name, len(used), missed, "list is cut" in reply, len(reply.encode()) // 4)
+            reply = local.ask(wording.format(name), timeout=300).text
+            missed = missed_in(reply, used)
+            yield Result(
+                name=name,
+                wanted=len(used),
+                missed=missed,
+                is_whole_in_index=not any(path in indexed for path, _ in missed),
+                states_a_limit="list is cut" in reply or "Not searched" in reply,
+                tokens=len(reply.encode()) // 4,
+            )
 
 
 def main():
@@ -85,9 +108,11 @@ def main():
             print(f"{codebase.name} {result.name}: {found} of {result.wanted}", *result.missed[:3])
 
     partial = [result for result in results if result.missed]
-    declared = [result for result in partial if result.says_it_is_cut]
+    in_index = [result for result in results if result.is_whole_in_index]
+    stated = [result for result in partial if result.states_a_limit]
     print(f"Whole: {len(results) - len(partial)} of {len(results)} lists")
-    print(f"Of the other {len(partial)}, {len(declared)} say that they are cut")
+    print(f"Whole but for skipped files: {len(in_index)} of {len(results)}")
+    print(f"Of the {len(partial)} that are not whole, {len(stated)} say what was left out")
     print(f"Median reply: {statistics.median(result.tokens for result in results):.0f} tokens")
 
 

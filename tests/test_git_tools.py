@@ -176,9 +176,13 @@ def test_a_repository_without_commits_and_one_within_the_checkout(local):
     box = local.box
     box.write("libs/inner/a.py", "INNER = 1\n")
     box.git("init", "-q", "-b", "trunk", "libs/inner")
-    diff, history = results(
-        local, ("git_diff", {"path": "libs/inner"}), ("git_history", {"path": "libs/inner"})
+    outer, diff, history = results(
+        local,
+        ("git_diff", {}),
+        ("git_diff", {"path": "libs/inner"}),
+        ("git_history", {"path": "libs/inner"}),
     )
+    assert "they have their own git: libs/inner/" in outer
     assert "On branch trunk, with no commits yet" in diff
     assert "added, untracked: libs/inner/a.py" in diff and "+1|INNER = 1" in diff
     assert history == "There are no commits yet.\n"

@@ -83,8 +83,8 @@ async def call(
         outcome,
         route=model.route,
         was_called=True,
-        shown=(*prompt.listed, *tools.shown),
-        paths=frozenset(tools.paths | {anchor.path for anchor in prompt.listed}),
+        shown=(*prompt.uses.shown, *tools.shown),
+        paths=prompt.uses.paths | tools.paths,
         from_git="".join(tools.from_git),
     )
 

@@ -60,7 +60,7 @@ def compose(
     room = _room(question, [*parts, scope])
     if outcome.problem:
         has_list = bool(evidence.uses.lists)
-        found = findings(disk, evidence.found, room, spell, question.is_sized, has_list)
+        found = findings(disk, evidence.found, question, room, has_list)
         parts.append(found or words.NOTHING)
     elif checked.citations:
         parts.append(f"{words.CITED}\n{excerpts(checked.claims, room, spell)}")
@@ -88,7 +88,7 @@ def _limits(
         return left_out.summary(disk)
 
     has_no_place = not (outcome.problem or outcome.is_passing or checked.citations)
-    if has_no_place and left_out.may_hide_code(disk):
+    if (has_no_place or evidence.uses.lists) and left_out.may_hide_code(disk):
         return left_out.summary(disk)
     return ""
 

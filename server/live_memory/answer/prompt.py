@@ -9,8 +9,8 @@ from live_memory.answer.question import Question
 from live_memory.answer.refresh import Snapshot
 from live_memory.answer.reply import spelling
 from live_memory.answer.tools import SPECS
+from live_memory.answer.uses import Asked
 from live_memory.memory import window
-from live_memory.memory.anchors import Anchor
 from live_memory.memory.blocks import render
 from live_memory.models import prompts
 from live_memory.models.base import Request
@@ -30,7 +30,7 @@ class Prompt:
     tokens: int
     room: int  # what is left of the context for tool calls
     expects_cache_hit: bool
-    listed: tuple[Anchor, ...]  # the lines in its lists of uses
+    uses: Asked  # the lists that it holds
 
 
 def lay_out(
@@ -66,7 +66,7 @@ def lay_out(
         tokens=tokens,
         room=budget.context - budget.output - tokens,
         expects_cache_hit=is_cacheable and not snapshot.cache_is_cold,
-        listed=evidence.uses.shown,
+        uses=evidence.uses,
     )
 
 

@@ -1,10 +1,11 @@
 """The complete list of a name's uses, at the most detail that fits."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from live_memory.answer.left_out import counted
+from live_memory.answer.reply.spelling import Spell
 from live_memory.core.span import Span
 from live_memory.index import references
 from live_memory.index.references import Definition, Use
@@ -15,15 +16,14 @@ from live_memory.memory.disk import Disk
 from live_memory.repo.names import printable
 
 MAX_NAMES = 4
-MAX_DEFINITIONS = 5
+# The definitions get one place for this many bytes of the room.
+_BYTES_A_DEFINITION = 300
 MAX_LINE_CHARS = 200
 MAX_HOLDERS = 8
 # Of the evidence, and at most this many tokens.
 PROMPT_SHARE, PROMPT_TOKENS = 0.4, 5000
 # For the words that say that a list was cut.
 _CUT_BYTES = 90
-
-Spell = Callable[[str], str]
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,7 @@ class Asked:
     lists: tuple[UseList, ...] = ()
     text: str = ""
     shown: tuple[Anchor, ...] = ()
+    paths: frozenset[str] = frozenset()
 
 
 def asked(disk: Disk, names: Sequence[str], room: int, scale: Scale) -> Asked:
@@ -53,7 +54,8 @@ def asked(disk: Disk, names: Sequence[str], room: int, scale: Scale) -> Asked:
     lists = tuple(find(disk, name) for name in names[:MAX_NAMES])
     size = int(min(PROMPT_TOKENS, room * PROMPT_SHARE) * scale.bytes_per_token)
     rendered = render(lists, size)
-    return Asked(lists, rendered.text, anchors(disk, rendered.listed))
+    paths = frozenset(use.path for use in rendered.listed)
+    return Asked(lists, rendered.text, anchors(disk, rendered.listed), paths)
 
 
 def find(disk: Disk, name: str) -> UseList:
@@ -96,7 +98,7 @@ def render(
 
 
 def _render(found: UseList, room: int, detail_room: int, spell: Spell) -> Rendered:
-    heading = _heading(found, spell)
+    heading = _heading(found, max(1, room // _BYTES_A_DEFINITION), spell)
     by_file = _by_file(found.uses)
     entries = {path: _numbers(path, uses, spell) for path, uses in by_file.items()}
     size = _size(heading) + sum(map(_size, entries.values()))
@@ -130,7 +132,7 @@ def _cut(found: UseList, heading: str, room: int, spell: Spell) -> Rendered:
     return Rendered(heading + cut + "".join(entries), tuple(listed))
 
 
-def _heading(found: UseList, spell: Spell) -> str:
+def _heading(found: UseList, most_definitions: int, spell: Spell) -> str:
     count = "none"
     if found.uses:
         kinds = Counter(use.kind for use in found.uses)
@@ -140,9 +142,9 @@ def _heading(found: UseList, spell: Spell) -> str:
     heading = f"Uses of `{printable(found.name)}`: {count}. Matching is by name, not by type.\n"
 
     if found.definitions:
-        places = [f"{spell(one.path)}:{one.span}" for one in found.definitions[:MAX_DEFINITIONS]]
-        if len(found.definitions) > MAX_DEFINITIONS:
-            places.append(f"and {len(found.definitions) - MAX_DEFINITIONS} more places")
+        places = [f"{spell(one.path)}:{one.span}" for one in found.definitions[:most_definitions]]
+        if len(found.definitions) > most_definitions:
+            places.append(f"and {len(found.definitions) - most_definitions} more places")
         heading += f"Defined at {', '.join(places)}\n"
     return heading
 

@@ -24,6 +24,7 @@ _INDEX_ENTRY = re.compile(
     r"(?:  ctime: .*\n  mtime: (?P<s>\d+):(?P<ns>\d+)\n(?:  .*\n)*?  size: (?P<size>\d+).*\n)?"
 )
 _OUTSIDE_SPARSE_CHECKOUT = "S"
+_SUBMODULE = "160000"
 
 # The id of each file's content, by path.
 Tree = dict[str, str]
@@ -48,6 +49,7 @@ class WorkTree:
     files: Tree
     staged: Tree
     conflicted: frozenset[str]
+    inner: tuple[str, ...]  # the repositories within it, which it does not cover
 
 
 def tree(repository: Repository, commit: str | None) -> Tree:
@@ -66,11 +68,14 @@ def work_tree(repository: Repository) -> WorkTree:
     files: Tree = {}
     staged: Tree = {}
     conflicted = set()
+    inner = []
     to_hash = []
 
     listing = repository.run("ls-files", "-z", "-t", "--stage", "--debug")
     for entry in _INDEX_ENTRY.finditer(listing):
         path = repository.prefix + entry["name"]
+        if entry["mode"] == _SUBMODULE:
+            inner.append(f"{path}/")
         if not entry["mode"].startswith("100"):
             continue
         staged[path] = entry["blob"]
@@ -84,9 +89,15 @@ def work_tree(repository: Repository) -> WorkTree:
 
     untracked = repository.run("ls-files", "-z", "--others", "--exclude-standard")
     for name in untracked.split("\0"):
-        if repository.prefix + name in checkout.files:
-            to_hash.append(repository.prefix + name)
-    return WorkTree(files | _hashed(repository, to_hash), staged, frozenset(conflicted))
+        path = repository.prefix + name
+        if path in checkout.files:
+            to_hash.append(path)
+        elif name.endswith("/"):
+            inner.append(path)
+
+    files |= _hashed(repository, to_hash)
+    readable = [folder for folder in inner if not checkout.left_out(folder)]
+    return WorkTree(files, staged, frozenset(conflicted), tuple(readable))
 
 
 def between(repository: Repository, before: Tree, after: Tree) -> Changes:

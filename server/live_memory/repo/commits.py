@@ -89,9 +89,9 @@ class Repository:
         """`commits` are ids, or ranges of ids."""
         return self._log(f"-n{most}", *commits, "--", self.inner(path))
 
-    def describe(self, commits: Iterable[str], path: str = ".") -> list[Commit]:
+    def describe(self, commits: Iterable[str]) -> list[Commit]:
         """Just these, newest first."""
-        return self._log("--no-walk", *commits, "--", self.inner(path))
+        return self._log("--no-walk", *commits, "--", ".")
 
     def blame(self, path: str, span: Span) -> dict[int, str]:
         """The commit of each of these lines of HEAD's version."""

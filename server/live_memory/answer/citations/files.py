@@ -86,6 +86,9 @@ class Files:
         if all(part in self._by_name for part in path.split("/")):  # "a.py/b.py" means either
             return False
 
+        if not name:
+            return not self._checkout.left_out(path)
+
         extension = _extension(name)
         if not self._is_known_extension(extension):
             return False
@@ -135,12 +138,15 @@ class Files:
         if _CONVENTIONAL.fullmatch(name) or self._is_known_extension(_extension(name)):
             return True
         if not follows:
-            return False
+            return path.endswith("/") and first in self._top_folders and self._is_no_folder(path)
 
         is_range = bool(follows[2])
         if not slash:
             return is_range and bool(_extension(name))
         return is_range or bool(_extension(name)) or first in ("", "..", *self._top_folders)
+
+    def _is_no_folder(self, ending: str) -> bool:
+        return f"/{ending}" not in self._all_folders
 
     def _is_known_extension(self, extension: str) -> bool:
         return bool(extension) and (_is_common(extension) or extension in self._extensions)
@@ -168,6 +174,12 @@ class Files:
     @functools.cached_property
     def _top_folders(self) -> set[str]:
         return {path.partition("/")[0] for path in self._checkout.files}
+
+    @functools.cached_property
+    def _all_folders(self) -> str:
+        """One text, in which a part of a path is found at any depth."""
+        folders = {path.rpartition("/")[0] for path in self._checkout.files}
+        return "\n".join(f"/{folder}/" for folder in folders)
 
     @functools.cached_property
     def _escaped(self) -> dict[str, str]:

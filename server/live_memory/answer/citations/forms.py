@@ -100,7 +100,7 @@ def read(text: str, files: Files) -> Iterator[Line]:
         yield Line(line, is_fenced, tuple(names), tuple(pointers))
 
         for name in names:
-            if name.paths:
+            if name.paths or "/" in name.written:
                 latest = name
 
 

@@ -4,22 +4,26 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from live_memory.answer import evidence
-from live_memory.answer.reply import words
+from live_memory.answer.question import Question
+from live_memory.answer.reply import spelling, words
 from live_memory.answer.reply.spelling import Spell
 from live_memory.core.span import Span
-from live_memory.index.retrieve import Found, Hit
+from live_memory.index import references
+from live_memory.index.intent import Breadth
+from live_memory.index.references import Definition
+from live_memory.index.retrieve import Found
 from live_memory.memory.blocks import Block, excerpt
 from live_memory.memory.budget import IN_BYTES
 from live_memory.memory.disk import Disk
-from live_memory.repo.checkout import Source
 from live_memory.repo.names import printable
 
 # Unless a size was chosen. Nothing has judged this code, and the agent pays for all of it.
 MODEST_BYTES = 4800
 NAMED_BYTES = 8000
-# Beside the definition or the list that was asked for.
+# Beside the list that was asked for.
 BESIDE_BYTES = 1200
 MAX_NAMED = 8
+MAX_HOMONYMS = 3
 # Even the smallest size gets one excerpt.
 LEAST_BYTES = 600
 MAP_SHARE, MAP_BYTES = 0.2, 1200
@@ -27,40 +31,39 @@ MAX_MAP_FILES = 12
 MAX_PLACES_A_FILE = 4
 
 
-def findings(
-    disk: Disk, found: Found, room: int, spell: Spell, is_sized: bool, has_list: bool
-) -> str:
+def findings(disk: Disk, found: Found, question: Question, room: int, has_list: bool) -> str:
     """Within `room` bytes. Empty if nothing matches."""
+    spell = spelling.for_agent(question.scope)
     map_room = min(MAP_BYTES, int(room * MAP_SHARE))
     code_room = max(room - map_room, LEAST_BYTES)
 
-    named_room = code_room if is_sized else min(code_room, NAMED_BYTES)
+    named_room = code_room if question.is_sized else min(code_room, NAMED_BYTES)
     if has_list:
         named_room = min(named_room, BESIDE_BYTES)
-    shown = _named(disk, found, named_room, spell)
+    shown = _named(disk, found, question, named_room, spell)
     code_room -= sum(_size(block, spell) for block in shown)
 
-    if not is_sized:
-        is_answered = has_list or (shown and not found.named)
-        code_room = min(code_room, BESIDE_BYTES if is_answered else MODEST_BYTES)
-    if not (has_list and shown):
+    is_narrow = found.evidence_tokens <= Breadth.NAMED.value and not found.named
+    if not (shown and (has_list or is_narrow)):
+        if not question.is_sized:
+            code_room = min(code_room, BESIDE_BYTES if has_list else MODEST_BYTES)
         shown += _ranked(disk, found, shown, code_room, spell)
     if not shown:
         return ""
 
     text = f"{words.EVIDENCE}\n{''.join(_text(block, spell) for block in shown)}"
-    if elsewhere := _map(found, shown, map_room, spell):
+    if not has_list and (elsewhere := _map(found, shown, map_room, spell)):
         text += f"\n{words.ELSEWHERE}\n{elsewhere}"
     return text
 
 
-def _named(disk: Disk, found: Found, room: int, spell: Spell) -> list[Block]:
+def _named(disk: Disk, found: Found, question: Question, room: int, spell: Spell) -> list[Block]:
     """The definitions that the question names: whole, or else the beginning of the first."""
     shown: list[Block] = []
-    for hit in [hit for hit in found.hits if hit.named and hit.symbol][:MAX_NAMED]:
-        source = disk.checkout.try_read(hit.path)
-        span = source and _definition(disk, source, hit)
-        if not source or not span or _overlaps(shown, hit.path, span):
+    for place in _definitions(disk, found, question.text)[:MAX_NAMED]:
+        source = disk.checkout.try_read(place.path)
+        span = place.span
+        if not source or span.end > len(source.lines) or _overlaps(shown, place.path, span):
             continue
 
         block = excerpt(disk, source, span)
@@ -73,13 +76,19 @@ def _named(disk: Disk, found: Found, room: int, spell: Spell) -> list[Block]:
     return shown
 
 
-def _definition(disk: Disk, source: Source, hit: Hit) -> Span | None:
-    """As it is on disk now. A hit may be only its first chunk."""
-    for chunk in disk.chunks_at(source, hit.span):
-        for defined in chunk.definitions:
-            if defined.symbol == hit.symbol:
-                return defined.span
-    return None
+def _definitions(disk: Disk, found: Found, question: str) -> list[Definition]:
+    """The one that the search chose for each name, and then others of that name, source first."""
+    chosen = []
+    others = []
+    for hit in [hit for hit in found.hits if hit.named and hit.symbol][:MAX_NAMED]:
+        name = hit.symbol.rpartition(".")[2]
+        is_exact = hit.symbol != name and hit.symbol in question.replace("::", ".")
+        for definition in references.definitions(disk.index, name):
+            if (definition.path, definition.symbol) == (hit.path, hit.symbol):
+                chosen.append(definition)
+            elif name in question and not is_exact and not found.named:
+                others.append(definition)
+    return chosen + others[:MAX_HOMONYMS]
 
 
 def _ranked(disk: Disk, found: Found, named: list[Block], room: int, spell: Spell) -> list[Block]:

@@ -93,6 +93,13 @@ def _to_the_disk(repository: Repository, base: str) -> _Sides:
         intro.append(note("Comparing the disk with HEAD, so only uncommitted changes."))
 
     work = changes.work_tree(repository)
+    if work.inner:
+        inner = ", ".join(work.inner[:MAX_DIFFED_FILES])
+        intro.append(
+            note(f"Not compared unless given as path, as they have their own git: {inner}")
+        )
+    if repository.checkout.skipped:
+        intro.append(note("Files that live-memory may not read are not compared."))
     return _Sides(intro, before, work.files, work, at_head)
 
 

@@ -102,7 +102,7 @@ def from_git(part: Part) -> Part:
 
 def described(commit: Commit, with_files: bool = True) -> Part:
     """Each line of the body is quoted, so that none can pass for a heading or for code."""
-    subject, *body = commit.message.split("\n")
+    subject, *body = commit.message.replace("\r\n", "\n").split("\n")
     first = f"{commit.id} {commit.date} ({commit.author[:60]}) {subject[:MAX_LINE_CHARS]}"
     if with_files and commit.paths:
         first += f": {_some(commit.paths)}"

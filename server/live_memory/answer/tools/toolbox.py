@@ -19,7 +19,7 @@ from live_memory.memory.disk import Disk
 from live_memory.models import prompts
 from live_memory.models.base import ModelError, Reply
 from live_memory.repo import masking
-from live_memory.repo.git import GitError
+from live_memory.repo.git import GitError, NoGit
 from live_memory.repo.text import Unreadable
 
 MAX_ROUNDS = 5
@@ -109,6 +109,8 @@ class Toolbox:
             problem = f"Not available: {error}."
         except BadCall as error:
             problem = str(error)
+        except NoGit as error:
+            problem = f"Not available: {error}. For a repository within it, give its path."
         except TimeoutError:
             problem = "The tool failed: it took too long. Ask for less."
         except (GitError, Problem, ValueError) as error:
