@@ -1,5 +1,6 @@
 """The `session` provider, through the mod in the real client. Only the model is scripted."""
 
+import contextlib
 import json
 import subprocess
 import threading
@@ -8,11 +9,13 @@ import pytest
 
 from live_memory.boot import tool
 from live_memory.boot.launcher import bridge
+from live_memory.memory import trails
 from tests.run import OLD_CLAUDE
 from tests.support.agent import agent_calls, companion_calls, routes, run_client, session
 from tests.support.api import Fail, Say
 from tests.support.billing import text_of
 from tests.support.code import functions
+from tests.support.local import Local
 from tests.support.sandbox import CLAUDE, PERSONAL_LOGIN, TOOL, copy_plugin, wait_for
 
 ASK = (TOOL, {"question": "Where is a password checked?"})
@@ -40,6 +43,20 @@ def shown(events):
         elif event.get("subtype") == "informational":
             lines += event["content"].partition(" says: ")[2].splitlines()
     return lines
+
+
+@contextlib.contextmanager
+def conversation(box, client):
+    """Gives a function that sends the client a message. The end waits for it to finish."""
+    streamed = ("--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
+    command = [client, "-p", "--plugin-dir", box.plugin, *streamed]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "text": True}
+    with subprocess.Popen(command, cwd=box.repo, env=box.env, **pipes) as process:
+        yield lambda message: print(json.dumps(message), file=process.stdin, flush=True)
+
+
+def prompt(text):
+    return {"type": "user", "message": {"role": "user", "content": text}}
 
 
 def edit_plugin(box, path, old, new):
@@ -177,18 +194,13 @@ def test_a_deadline_returns_the_text_so_far_and_stops_the_request(subscriber, ap
 def test_an_interrupt_stops_the_request_and_the_next_ask_works(subscriber, api):
     turns = [Say("Wait", then="hang"), Say(CITED)]
     api.script = session([ASK, ASK], lambda call: turns.pop(0))
-    streamed = ("--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
-    command = [CLAUDE, "-p", "--plugin-dir", subscriber.plugin, *streamed]
-    prompt = {"type": "user", "message": {"role": "user", "content": "Go"}}
     interrupt = {"type": "control_request", "request_id": "1", "request": {"subtype": "interrupt"}}
-
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "text": True}
-    with subprocess.Popen(command, cwd=subscriber.repo, env=subscriber.env, **pipes) as client:
-        print(json.dumps(prompt), file=client.stdin, flush=True)
+    with conversation(subscriber, CLAUDE) as send:
+        send(prompt("Go"))
         (hanging,) = wait_for(lambda: companion_calls(api), 60)
-        print(json.dumps(interrupt), file=client.stdin, flush=True)
+        send(interrupt)
         assert hanging.dropped.wait(20)
-        print(json.dumps(prompt), file=client.stdin, flush=True)
+        send(prompt("Go"))
     assert replies(api)[-1].startswith(CITED)
 
 
@@ -256,6 +268,21 @@ def test_a_mod_that_stalls_is_tried_again_if_nothing_else_can_answer(subscriber,
 
     assert [reply[: len(CITED)] for reply in replies(api)] == [CITED] * 2
     assert routes(api) == ["session"] * 2
+
+
+@pytest.mark.parametrize("client", [CLAUDE, OLD_CLAUDE], ids=["mod", "old-client"])
+def test_what_is_read_after_an_ask_joins_its_trail_also_after_clear(box, api, client):
+    question = "Where is a payment gateway registered?"
+    unrelated = box.write("alpha.py", functions("alpha", 2))
+    box.use("anthropic").subscribe()
+    api.script = session([(TOOL, {"question": question}), ("Read", {"file_path": str(unrelated)})])
+    with conversation(box, client) as send:
+        send(prompt("/clear"))
+        send(prompt("Go"))
+
+    with Local(box).state() as state:
+        hits = trails.recall(state.store.trails, question, state.checkout.files)
+    assert [hit.path for hit in hits] == ["alpha.py"]
 
 
 def test_compaction_goes_through_the_session(subscriber, api):
