@@ -174,6 +174,15 @@ def test_a_failed_extra_is_remembered_and_index_tries_again(box):
     assert shortfalls(box) == ""
 
 
+def test_a_session_adds_the_extra_once_it_is_wanted(box):
+    fake_uv(box)
+    box.cli("index")
+
+    want_semantic(box)
+    with box.mcp():
+        wait_for(lambda: list(box.data.glob("envs/*/semantic-ready")))
+
+
 @pytest.mark.parametrize("setting", ["embedding_model", "python"])
 def test_the_extra_is_not_installed_against_a_setting(box, setting):
     fake_uv(box)
