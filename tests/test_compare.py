@@ -200,6 +200,24 @@ def test_every_arm_gets_the_warm_up_and_explore_runs_on_haiku(user, api):
     assert "With Explore on Haiku" in shown and "All-in plus warm-up" in shown
 
 
+@pytest.mark.parametrize("agent_model", ["sonnet", "haiku"])
+def test_calls_through_the_session_count_once(user, api, agent_model):
+    user.set(provider="session")
+    results, _ = compare(user, "--model", agent_model)
+
+    without, ours = (run["session"] for run in results["runs"])
+    companions = [call for call in api.calls if call.from_companion]
+    transcript = Transcript.read(user.folder / "out" / ours["transcript"])
+    reported = transcript.reported_usage().values()
+    agent_tokens = billed(agent_calls(api)) - prompt_tokens(without["agent"])
+
+    assert sum(spend.prompt_tokens for spend in reported) == agent_tokens + billed(companions)
+    assert prompt_tokens(ours["companion"]) == billed(companions) > 0
+    assert prompt_tokens(ours["agent"]) == agent_tokens
+    assert list(ours["by_model"]) == list(without["by_model"])
+    assert ours["all_in_cost_usd"] == pytest.approx(transcript.result["total_cost_usd"])
+
+
 def test_an_older_commit_a_subfolder_and_the_projects_own_sign_in(user, api):
     user.write("solution.txt", "x")
     user.commit("THE SOLUTION")

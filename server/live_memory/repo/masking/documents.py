@@ -39,8 +39,7 @@ _TABLE_HEADER = re.compile(r"""(?:[\w "-]{1,40}[,;\t]){1,40}[\w "-]{1,40}\r?\n""
 
 
 def find(text: Text) -> Iterator[range]:
-    if " KEY" in text.content or "Static key" in text.content or "Private-Lines" in text.content:
-        yield from _private_keys(text)
+    yield from _private_keys(text)
     yield from _kubernetes_secrets(text)
     yield from _table_columns(text)
 

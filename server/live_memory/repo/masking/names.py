@@ -2,6 +2,7 @@
 
 import functools
 import re
+import string
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -9,7 +10,7 @@ from live_memory.repo.masking.looks import Look
 from live_memory.repo.masking.text import Text
 
 _LONGEST_NAME = 80
-_NAME = re.compile(r"[\w.-]*+")
+_NAME_CHARACTERS = string.ascii_letters + string.digits + "_.-ñÑ"
 # Every name below holds one of these, in lower case. A pattern that starts with one fixed letter
 # is searched for as quickly as a single word, so the words that share a letter share a pass.
 _HINTS = (
@@ -95,9 +96,10 @@ def find(text: Text) -> Iterator[Name]:
         if place < end:
             continue
 
-        backwards = content[max(0, place - _LONGEST_NAME) : place][::-1]
-        start = place - _end_of_name(backwards, 0)
-        end = _end_of_name(content, place)
+        before = content[max(0, place - _LONGEST_NAME) : place]
+        after = content[place : place + _LONGEST_NAME]
+        start = place - len(before) + len(before.rstrip(_NAME_CHARACTERS))
+        end = place + len(after) - len(after.lstrip(_NAME_CHARACTERS))
         if bar := bar_for(content[start:end]):
             yield Name(start, end, bar)
 
@@ -129,9 +131,3 @@ def is_descriptive(name: str) -> bool:
 
 def _words(name: str) -> str:
     return " ".join(_WORD.findall(name)).lower()
-
-
-def _end_of_name(content: str, start: int) -> int:
-    name = _NAME.match(content, start, start + _LONGEST_NAME)
-    assert name
-    return name.end()

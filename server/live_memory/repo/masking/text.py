@@ -35,9 +35,10 @@ class Text:
 
     def line_end(self, place: int) -> int:
         """Or as far on as REACH."""
-        limit = min(len(self.content), place + REACH)
-        end = self.content.find("\n", place, limit)
-        return end if end >= 0 else limit
+        end = self.content.find("\n", place, place + REACH)
+        if end < 0:
+            return min(len(self.content), place + REACH)
+        return end
 
     def indent_at(self, place: int) -> int:
         margin = _MARGIN.match(self.content, self.line_start(place), place)
