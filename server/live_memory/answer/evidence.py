@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from live_memory.core.span import Span
-from live_memory.index.chunks import Chunk
+from live_memory.index.chunks import Chunk, Defined
 from live_memory.index.retrieve import Found, Hit
 from live_memory.memory import blocks
 from live_memory.memory.anchors import Anchor
@@ -197,8 +197,11 @@ def _outlines(disk: Disk, found: Found, code: Sequence[Block]) -> Iterator[Block
         return any(block.anchor.span.overlaps(span) for block in shown.get(path, ()))
 
     for source in _named_sources(disk, found):
-        rest = [chunk for chunk in disk.chunks(source) if not is_shown(source.path, chunk.span)]
-        if any(chunk.symbol for chunk in rest):
+        rest: list[Defined | Chunk] = []
+        for chunk in disk.chunks(source):
+            if not is_shown(source.path, chunk.span):
+                rest += [own for own in chunk.definitions if not own.is_value] or [chunk]
+        if rest:
             yield _outline(source.path, rest, _NAMED_OUTLINE_ENTRIES)
 
     left: dict[str, list[Hit]] = {}
@@ -209,7 +212,7 @@ def _outlines(disk: Disk, found: Found, code: Sequence[Block]) -> Iterator[Block
         yield _outline(path, hits, _OUTLINE_ENTRIES)
 
 
-def _outline(path: str, places: Sequence[Chunk | Hit], most: int) -> Block:
+def _outline(path: str, places: Sequence[Defined | Chunk | Hit], most: int) -> Block:
     """With ranges, so that the model can read the right part in one round."""
     entries: list[tuple[str, Span]] = []
     for place in sorted(places[:most], key=lambda place: place.span):

@@ -3,10 +3,11 @@
 import heapq
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from live_memory.index.kinds import Kind
 from live_memory.index.scores import Catalogue, Scores, Stored, file_of
+from live_memory.index.tables import FILE_SHIFT
 from live_memory.index.terms import keywords, name_parts, root
 
 # What a match counts in each kind of file, and what once the question mentions that kind.
@@ -39,12 +40,12 @@ _SIZE_BASE = 500  # characters; below this, being shorter is hardly a merit
 _SAME_FILE = 0.99  # for each better chunk in its file
 _NAMELESS = 0.95  # and, if it has no symbol, for each such: they may be rows of data
 
-_CONTINUED = 30  # best chunks whose functions are completed
+_CONTINUED = 50  # best chunks whose functions are completed
 _REACH = 4  # chunks on either side
 _PIECE = 0.5  # of a chunk's score, what the next piece of its function gets
 
 _SPARE = 5  # chunks loaded for each one wanted, since file names and sizes change the order
-_MOST_SPARE = 300
+_MOST_SPARE = 120
 
 
 def kind_weights(mentioned: Iterable[Kind], wants_tests: bool) -> dict[Kind, float]:
@@ -63,6 +64,7 @@ class Fusion:
         self._chunks: defaultdict[int, float] = defaultdict(float)
         self._files: defaultdict[int, float] = defaultdict(float)
         self._name_bonus: dict[str, float] = {}
+        self._factors: dict[int, float] = {}
 
         words = keywords(subject)
         self._roots = set(map(root, words))
@@ -91,7 +93,7 @@ class Fusion:
         scores: defaultdict[int, float] = defaultdict(float)
         for seed in self.best(_CONTINUED):
             for near in self._catalogue.load(range(seed.id - _REACH, seed.id + _REACH + 1)):
-                if near.symbol and near.symbol == seed.symbol and near != seed:
+                if near.continues(seed):
                     share = _PIECE / abs(near.id - seed.id) ** 0.5
                     scores[near.id] = max(scores[near.id], share * self._chunks[seed.id])
         return Scores(scores)
@@ -101,7 +103,7 @@ class Fusion:
         chunks = {chunk: factor * score for chunk, score in self._chunks.items()}
         return Scores(chunks, {file: factor * score for file, score in self._files.items()})
 
-    def best(self, limit: int, among: Iterable[int] | None = None) -> list[Stored]:
+    def best(self, limit: int, among: Collection[int] | None = None) -> list[Stored]:
         """The best chunks first, without letting one large file fill the list."""
         if among is None:
             among = self._chunks
@@ -125,19 +127,15 @@ class Fusion:
         return self.best(1, [chunk for chunk in self._chunks if file_of(chunk) == file])
 
     def score(self, chunk: Stored) -> float:
-        score = self._sum(chunk.id) + self._file_name_bonus(chunk.path)
-        score *= self._weights[self.kind(chunk)]
-        score *= math.pow(chunk.size + _SIZE_BASE, _SIZE_EXPONENT)
-        if not chunk.names:
-            score *= _FRAGMENT
-        return score
+        if chunk.id not in self._factors:
+            factor = self._weights[chunk.kind]
+            factor *= math.pow(chunk.size + _SIZE_BASE, _SIZE_EXPONENT)
+            if not chunk.names:
+                factor *= _FRAGMENT
+            self._factors[chunk.id] = factor
 
-    def kind(self, chunk: Stored) -> Kind:
-        # Rust keeps its unit tests in a module beside the code.
-        if chunk.path.endswith(".rs") and chunk.symbol.partition(".")[0] in ("test", "tests"):
-            return Kind.TEST
-        file = file_of(chunk.id)
-        return self._catalogue.kinds([file])[file]
+        total = self._chunks.get(chunk.id, 0.0) + self._files.get(file_of(chunk.id), 0.0)
+        return (total + self._file_name_bonus(chunk.path)) * self._factors[chunk.id]
 
     def _file_name_bonus(self, path: str) -> float:
         if path not in self._name_bonus:
@@ -150,18 +148,16 @@ class Fusion:
         """In full, or cut short as `config` and `auth` are."""
         return root(word) in self._roots or word.removesuffix("s") in self._prefixes
 
-    def _sum(self, chunk: int) -> float:
-        return self._chunks.get(chunk, 0.0) + self._files.get(file_of(chunk), 0.0)
+    def _roughly_best(self, chunks: Collection[int], limit: int) -> Sequence[int]:
+        """The best by the signals that need no row loaded. It runs over thousands, many times."""
+        files = [chunk >> FILE_SHIFT for chunk in chunks]
+        kinds = self._catalogue.kinds(files)
+        own, shared, weights = self._chunks.get, self._files.get, self._weights
 
-    def _roughly_best(self, chunks: Iterable[int], limit: int) -> Sequence[int]:
-        """The best by the signals that need no row loaded."""
-        chunks = list(chunks)
-        kinds = self._catalogue.kinds(map(file_of, chunks))
-
-        def weighed(chunk: int) -> float:
-            return (self._sum(chunk) + 1e-9) * self._weights[kinds[file_of(chunk)]]
-
-        return heapq.nlargest(limit, chunks, key=weighed)
+        rough = {}
+        for chunk, file in zip(chunks, files, strict=True):
+            rough[chunk] = (own(chunk, 1e-9) + shared(file, 0.0)) * weights[kinds[file]]
+        return sorted(rough, key=rough.__getitem__, reverse=True)[:limit]
 
 
 def _module(path: str) -> str:

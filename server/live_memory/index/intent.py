@@ -38,18 +38,14 @@ _RULED_OUT = re.compile(
     r"(?:(?<=[.?!] )|(?<=\())(?:ignore|skip|exclude|leave out) [^.?!()]{1,80}(?=[.)]|$)", re.I
 )
 
-_ASKS_FOR = {
-    Kind.TEST: _phrases("tests?|tested|specs?"),
-    Kind.EXAMPLE: _phrases("examples?|samples?|demos?|benchmarks?"),
-    Kind.DOCS: _phrases(
-        "docs?|documentation|documented|readme|guides?|tutorials?|changelog|release notes",
-        r"licen[cs]e|contribut\w+|how (?:do|can|should) (?:i|we)",
-    ),
-    Kind.CONFIG: _phrases(
-        r"config|configured|ci|workflows?|docker\w*|makefile|ya?ml|toml|ini|lint\w*",
-        "versions?|css|templates?",
-    ),
-    Kind.BULK: _phrases(r"translat\w+|locales?|lock ?file|vendored|generated (?:code|files?)"),
+_MENTIONS = {
+    Kind.TEST: r"tests?|tested|specs?",
+    Kind.EXAMPLE: r"examples?|samples?|demos?|benchmarks?",
+    Kind.DOCS: r"docs?|documentation|documented|readme|guides?|tutorials?|changelog|release notes"
+    r"|licen[cs]e|contribut\w+|how (?:do|can|should) (?:i|we)",
+    Kind.CONFIG: r"config|configured|ci|workflows?|docker\w*|makefile|ya?ml|toml|ini|lint\w*"
+    r"|versions?|css|templates?",
+    Kind.BULK: r"translat\w+|locales?|lock ?file|vendored|generated (?:code|files?)",
 }
 _TEST = r"(?:(?:unit|integration|e2e|existing|relevant) )?(?:tests?|specs?)(?: (?:files?|cases?))?"
 _ASKS_FOR_TESTS = _phrases(
@@ -153,11 +149,9 @@ def read(question: str, previous: str = "") -> Intent:
     subject = without_framing(text)
     names = named_symbols(subject)
     parts = _parts(subject)
-    wanted = _RULED_OUT.sub("", question)
     wants_tests = asks_for_tests(question) and (not parts or asks_for_tests(parts[0]))
     if wants_tests:  # every test has these words
         subject = _without(_ABOUT_TESTS, subject)
-    kinds = frozenset(kind for kind, words in _ASKS_FOR.items() if words.search(wanted))
     plans_a_change = bool(_CHANGES.search(question))
 
     if plans_a_change or _REACHES_FAR.search(question):
@@ -169,7 +163,7 @@ def read(question: str, previous: str = "") -> Intent:
         subject=subject,
         names=tuple(names),
         parts=tuple(parts),
-        kinds=kinds,
+        kinds=_kinds(question),
         wants_tests=wants_tests,
         plans_a_change=plans_a_change,
         uses_of=tuple(_uses_of(question, names)),
@@ -191,6 +185,16 @@ def _without(phrases: re.Pattern[str], text: str) -> str:
     if STOP_WORDS.issuperset(keywords(rest)):
         return text
     return rest.strip()
+
+
+def _kinds(question: str) -> frozenset[Kind]:
+    """Part of a name counts too, as in `test_login` and `TestLogin`."""
+    wanted = _RULED_OUT.sub("", question)
+    found = set()
+    for kind, words in _MENTIONS.items():
+        if re.search(rf"(?<![A-Za-z])(?i:{words})(?![a-z])", wanted):
+            found.add(kind)
+    return frozenset(found)
 
 
 def _is_follow_up(question: str) -> bool:

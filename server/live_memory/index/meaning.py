@@ -8,7 +8,7 @@ KEPT = 1000  # chunks; the last of them is taken to be unrelated
 _UNRELATED = 0.15
 _CONVINCING = 0.25  # how far above that the best must be to count in full
 # A chunk that has no vector, or none yet, would probably have scored this share of its words.
-_ASSUMED = 0.4
+_ASSUMED = 0.25
 
 
 def scores(similar: Similar, words: Scores, weight: float) -> Scores:

@@ -11,7 +11,7 @@ from live_memory.index.fusion import Fusion, kind_weights
 from live_memory.index.history import SEEDS as HISTORY_SEEDS
 from live_memory.index.history import History
 from live_memory.index.hits import Hit, Query
-from live_memory.index.intent import Intent, asks_for_tests
+from live_memory.index.intent import Breadth, Intent, asks_for_tests
 from live_memory.index.kinds import Kind
 from live_memory.index.matches import Matcher
 from live_memory.index.question import Name
@@ -25,6 +25,7 @@ _MEANING = 1.3
 _MEANING_BESIDE_NAMES = 0.4
 _HISTORY = 1.0  # added to the best chunk of a file that always changes with the best files
 
+_HEAD = 12  # chunks that keep their places when the search is widened
 # The place kept for a document or configuration, low enough to cost the source little.
 _BESIDES_CODE = 8
 _FAIR_MATCH = 0.5  # what its words must score
@@ -69,12 +70,11 @@ class Search:
         leading = self._look_up_names()
         trodden = self._follow_trail()
         self._follow_references()
-        self._fusion.add(self._fusion.continuations())
-        if history:
-            self._follow_history(history)
+        head = self._fusion.best(_HEAD)
+        self._widen(history)
 
         first = [*self._wanted_tests(), *leading, *trodden]
-        order = list(dict.fromkeys([*first, *self._fusion.best(limit)]))
+        order = list(dict.fromkeys([*first, *head, *self._fusion.best(limit)]))
         for number, chunk in enumerate(self._besides_code(words)):
             order = _no_later_than(len(first) + _BESIDES_CODE + number, chunk, order)
 
@@ -123,7 +123,7 @@ class Search:
         first = {*defined.first, *in_files.first}
         for chunk in fusion.best(len(first), first):
             hits[chunk] = replace(self._hit(chunk), named=True)
-            if chunk.id not in in_files.first:
+            if self._intent.breadth is Breadth.NAMED and chunk.id not in in_files.first:
                 hits[chunk] = named.narrowed(catalogue, hits[chunk], chunk, meant[chunk.id])
         return hits
 
@@ -143,11 +143,16 @@ class Search:
         if intent.plans_a_change or intent.wants_tests:
             given = [name.text for name in intent.names if name.certain]
         seeds = self._fusion.best(links.SEEDS)
-        self._fusion.add(
-            links.around(db, seeds),
-            links.sharing(db, seeds, intent.subject),
-            links.uses(db, given, self.uses_asked_for()),
-        )
+        self._fusion.add(links.around(db, seeds), links.uses(db, given, self.uses_asked_for()))
+
+    def _widen(self, history: History | None) -> None:
+        """Adds what completes an answer, though it would seldom start one."""
+        if Source.REFERENCES in self._query.sources:
+            seeds = self._fusion.best(links.SEEDS)
+            self._fusion.add(links.sharing(self._catalogue.db, seeds, self._intent.subject))
+        self._fusion.add(self._fusion.continuations())
+        if history:
+            self._follow_history(history)
 
     def _follow_history(self, history: History) -> None:
         best = self._fusion.best(3 * HISTORY_SEEDS)
@@ -165,7 +170,7 @@ class Search:
         if not self._intent.wants_tests:
             return []
         best = self._fusion.best(10 * _TESTS_FIRST)
-        return [chunk for chunk in best if self._fusion.kind(chunk) is Kind.TEST][:_TESTS_FIRST]
+        return [chunk for chunk in best if chunk.kind is Kind.TEST][:_TESTS_FIRST]
 
     def _besides_code(self, words: Scores) -> list[Stored]:
         """The best document and configuration, if the question may be after them."""

@@ -34,9 +34,17 @@ class Stored:
     id: int
     path: str
     span: Span
+    whole: Span  # the function that it is a piece of, else its own lines
     symbol: str
     names: tuple[str, ...]
     size: int  # characters
+    kind: Kind
+
+    def continues(self, other: "Stored") -> bool:
+        """Whether the two are different pieces of one definition in one file."""
+        if self.id == other.id:
+            return False
+        return self.whole.overlaps(other.whole) or self.symbol == other.symbol != ""
 
 
 def file_of(chunk: int) -> int:
@@ -59,7 +67,7 @@ class Catalogue:
 
     def kinds(self, files: Iterable[int]) -> Mapping[int, Kind]:
         """Of these files at least."""
-        if new := set(files) - self._kinds.keys():
+        if new := set(files).difference(self._kinds):
             self._kinds |= dict.fromkeys(new, Kind.BULK)
             query = "SELECT id, kind, path FROM files WHERE id IN"
             for file, kind, path in select_in(self.db, query, new):
@@ -74,15 +82,25 @@ class Catalogue:
 
     def load(self, chunks: Iterable[int]) -> list[Stored]:
         chunks = list(dict.fromkeys(chunks))
-        new = set(chunks) - self._chunks.keys()
-        paths = self.paths(map(file_of, new))
-
-        query = "SELECT id, start, end, symbol, names, size FROM chunks WHERE id IN"
-        for chunk, start, end, symbol, names, size in select_in(self.db, query, new):
-            if path := paths.get(file_of(chunk)):
-                defined = tuple(names.split())
-                self._chunks[chunk] = Stored(chunk, path, Span(start, end), symbol, defined, size)
+        new = set(chunks).difference(self._chunks)
+        if new:
+            self._read(new)
         return [self._chunks[chunk] for chunk in chunks if chunk in self._chunks]
+
+    def _read(self, new: set[int]) -> None:
+        paths = self.paths(map(file_of, new))
+        query = """SELECT id, start, end, whole_start, whole_end, symbol, names, size
+            FROM chunks WHERE id IN"""
+        for chunk, start, end, first, last, symbol, names, size in select_in(self.db, query, new):
+            if path := paths.get(file_of(chunk)):
+                span, whole = Span(start, end), Span(first, last)
+                defined = tuple(names.split())
+                kind = self._kinds[file_of(chunk)]
+                # Rust keeps its unit tests in a module beside the code.
+                if path.endswith(".rs") and symbol.partition(".")[0] in ("test", "tests"):
+                    kind = Kind.TEST
+                stored = Stored(chunk, path, span, whole, symbol, defined, size, kind)
+                self._chunks[chunk] = stored
 
     def file_ids(self, paths: Iterable[str]) -> dict[str, int]:
         found = {}

@@ -33,21 +33,13 @@ _LONGEST_OTHER = 1_500
 _FILES_AT_ONCE = 200  # bounds the memory of a search
 _SPREAD = 6  # standard deviations of a component that fit into its byte
 
-_CHOSEN = f"""
-    SELECT id, path FROM (
-        SELECT id, path, kind, row_number() OVER useful AS place,
-            sum(lines) OVER useful AS total
-        FROM files
-        WHERE lines AND kind != '{Kind.BULK}'
-            AND lines <= iif(kind = '{Kind.SOURCE}', {_LONGEST_SOURCE}, {_LONGEST_OTHER})
-        WINDOW useful AS (
-            PARTITION BY kind = '{Kind.SOURCE}'
-            ORDER BY kind != '{Kind.DOCS}', length(path) - length(replace(path, '/', '')), path
-        )
-    )
-    WHERE total <= iif(kind = '{Kind.SOURCE}', {_SOURCE_LINES}, {_OTHER_LINES})
-    ORDER BY kind != '{Kind.SOURCE}', place
-"""
+_DEPTH = "length(path) - length(replace(path, '/', ''))"
+_SOURCE = f"""SELECT id, path, lines FROM files
+    WHERE kind = '{Kind.SOURCE}' AND lines BETWEEN 1 AND {_LONGEST_SOURCE}
+    ORDER BY {_DEPTH}, path"""
+_OTHERS = f"""SELECT id, path, lines FROM files
+    WHERE kind NOT IN ('{Kind.SOURCE}', '{Kind.BULK}') AND lines BETWEEN 1 AND {_LONGEST_OTHER}
+    ORDER BY kind != '{Kind.DOCS}', {_DEPTH}, path"""
 _IDENTIFIER = re.compile(r"\w{2,80}")
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d{3,4}|[^\W\x00-\x7f]+")
 _PATH_WORDS = 8
@@ -179,9 +171,18 @@ def _scale(model: Embedder) -> float:
 def _plan(sql: sqlite3.Connection, identity: str) -> tuple[int, list[_File]]:
     """How many of the chosen files have vectors, and the others, most useful first."""
     done = {file for (file,) in sql.execute("SELECT file FROM vectors WHERE model = ?", [identity])}
-    chosen = sql.execute(_CHOSEN).fetchall()
-    pending = [_File(file, path) for file, path in chosen if file not in done]
-    return len(chosen) - len(pending), pending
+    embedded = 0
+    pending = []
+    for query, room in ((_SOURCE, _SOURCE_LINES), (_OTHERS, _OTHER_LINES)):
+        for file, path, lines in sql.execute(query):
+            room -= lines
+            if room < 0:
+                break
+            if file in done:
+                embedded += 1
+            else:
+                pending.append(_File(file, path))
+    return embedded, pending
 
 
 def _embed_pending(index: Database, setting: str, advance: Callable[[int, int], object]) -> None:
