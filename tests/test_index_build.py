@@ -74,12 +74,13 @@ def test_a_failing_parser_costs_one_file_and_is_not_tried_again(box, failure):
         worker.write("CPU_LIMIT_S = 1\n")
     box.write("bad.py", "needle = 1\n")
 
-    assert "1|needle = 1" in box.cli("ask", "needle", "--timeout", "120").stdout
-    attempts = log.read_text()
-    (box.repo / "bad.py").touch()
     said = box.cli("index").stdout
     assert "4 files indexed" in said
     assert said.count("The parser failed") == said.count("failed on bad.py") == 1
+
+    attempts = log.read_text()
+    (box.repo / "bad.py").touch()
+    assert "1|needle = 1" in box.cli("ask", "needle", "--timeout", "120").stdout
     assert log.read_text() == attempts
 
 
@@ -105,6 +106,16 @@ def test_workers_that_were_killed_cost_no_file_its_symbols(box):
     with updated(box) as index:
         assert index.unparsed() == []
         assert len(references.definitions(index, "fresh")) == 1
+
+
+def test_a_worker_that_cannot_start_names_the_cause_and_blames_no_file(box):
+    working = box.plugin
+    broken = "\n\ndef main():\n    raise OSError('no room to start')\n"
+    box.plugin = changed_plugin(box, "broken", "index/worker.py", broken)
+    assert "did not start: OSError: no room to start" in box.fails("index")
+
+    box.plugin = working
+    assert "failed" not in box.cli("index").stdout
 
 
 def test_chunks_are_the_same_before_and_after_indexing(box):
@@ -151,7 +162,7 @@ def test_a_dump_is_indexed_thinly_and_can_still_be_searched(box):
 
 def test_a_question_during_another_build_gets_its_likeliest_files(box, monkeypatch):
     monkeypatch.setattr(catch_up, "INLINE_FILES", 5)
-    update(box)  # starts the worker, so that the short time below is enough
+    update(box)
     for number in range(30):
         box.write(f"pages/{number}.txt", f"page {number}\n")
 

@@ -63,12 +63,12 @@ def _run_builder(index: SharedIndex, checkout: Checkout, likely: list[str], unti
     ours = None if update.is_building(index) else start_builder(checkout)
     update.update_inline(index, checkout, likely, min(until, time.monotonic() + INLINE_S))
 
-    commits = index.others_commits()
+    first_commits = commits = index.others_commits()
     progress_at = time.monotonic()
     while time.monotonic() < until and update.builds(index) == builds:
         is_starting = ours is not None and not ours.done()
         if not (is_starting or update.is_building(index)):
-            return
+            break
 
         if index.others_commits() != commits:
             commits = index.others_commits()
@@ -78,7 +78,9 @@ def _run_builder(index: SharedIndex, checkout: Checkout, likely: list[str], unti
                 return
             progress_at = time.monotonic()
         time.sleep(_POLL_S)
-    index.found_locked = index.found_locked and index.others_commits() == commits
+
+    if index.others_commits() != first_commits:
+        index.found_locked = False  # it was only a busy builder
 
 
 def _likely(checkout: Checkout, question: str, paths: list[str]) -> list[str]:

@@ -1,36 +1,10 @@
-"""Exact searches in the indexed text."""
+"""Whether a name exists anywhere in the indexed text."""
 
 import re
 import sqlite3
-from collections.abc import Iterator
 
-from live_memory.index.kinds import Kind
-from live_memory.index.tables import chunk_ids, in_checkout
+from live_memory.index.tables import in_checkout
 from live_memory.index.terms import name_parts
-
-
-def grep(
-    db: sqlite3.Connection, text: str, ignore_case: bool = False
-) -> Iterator[tuple[str, int, str]]:
-    """Each indexed line that holds this literal text, as (path, line number, line).
-
-    Source comes first and bulk last, since callers stop after a screenful.
-    """
-    if not text:
-        return
-    needle = text.casefold() if ignore_case else text
-    rank = {kind.value: number for number, kind in enumerate(Kind)}
-    files = db.execute("SELECT kind, path, id FROM files WHERE lines").fetchall()
-    for _, path, file in sorted(files, key=lambda row: (rank[row[0]], row[1])):
-        # Fetched whole, so that a caller who stops early leaves no read open.
-        rows = db.execute(
-            "SELECT start, text FROM chunks WHERE id BETWEEN ? AND ?", chunk_ids(file)
-        ).fetchall()
-        for start, body in rows:
-            if needle in (body.casefold() if ignore_case else body):
-                for number, line in enumerate(body.split("\n"), start):
-                    if needle in (line.casefold() if ignore_case else line):
-                        yield path, number, line
 
 
 def mentions(db: sqlite3.Connection, identifier: str) -> bool:

@@ -33,13 +33,15 @@ _idle_lock = threading.Lock()
 def prepare_all(sources: Sequence[Source], until: float = math.inf) -> list[Prepared | None]:
     """None stands for a file that fails even without a parser.
 
-    The list is shorter than `sources` if the monotonic clock reaches `until` first.
+    The list is shorter than `sources` if the monotonic clock reaches `until` first. The start of a
+    worker does not count, or a busy machine would never get as far as the first file.
     """
     jobs = [Job(source.path, source.lines) for source in sources]
     done: list[Prepared | None] = []
     suspect = None
     while len(done) < len(jobs) and time.monotonic() < until:
         with _borrowed(fresh=suspect is not None) as worker:
+            until += worker.wait_until_ready()
             done += worker.run(jobs[len(done) :], until)
         if len(done) == len(jobs) or time.monotonic() >= until:
             break
@@ -84,7 +86,7 @@ class _Worker:
         self._jobs = self._process.stdin
         self._replies = self._process.stdout
         self._errors = self._process.stderr
-        self._has_greeted = False
+        self._is_ready = False
         self._widen_pipe()
 
     @property
@@ -95,26 +97,31 @@ class _Worker:
     def used_up_its_time(self) -> bool:
         return sys.platform != "win32" and self._process.returncode == -signal.SIGPROF
 
+    def wait_until_ready(self) -> float:
+        """Returns the seconds that it took."""
+        if self._is_ready:
+            return 0.0
+
+        started = time.monotonic()
+        its_fingerprint = None
+        with self._listening(STUCK_S):
+            its_fingerprint = pickle.load(self._replies)
+        if its_fingerprint is None:
+            raise self._failure_to_start()
+        if its_fingerprint != fingerprint():
+            raise Problem("live-memory was updated while it was running. Restart the session.")
+
+        self._is_ready = True
+        return time.monotonic() - started
+
     def run(self, jobs: list[Job], until: float) -> list[Prepared]:
         """The results up to the job at which the worker died, or the time ran out."""
-        watchdog = threading.Timer(min(until - time.monotonic(), STUCK_S), self._process.kill)
-        watchdog.daemon = True
-        watchdog.start()
-
         done: list[Prepared] = []
-        try:
-            self._greet()
+        with self._listening(min(until - time.monotonic(), STUCK_S)):
             pickle.dump(jobs, self._jobs)
             self._jobs.flush()
             for _ in jobs:
                 done.append(pickle.load(self._replies))
-        except (OSError, EOFError, pickle.UnpicklingError):
-            self._process.kill()
-            self._process.wait()
-            if not self._has_greeted and time.monotonic() < until:
-                raise self._failure_to_start() from None
-        finally:
-            watchdog.cancel()
         return done
 
     def stop(self) -> None:
@@ -124,12 +131,19 @@ class _Worker:
             with contextlib.suppress(OSError):
                 pipe.close()
 
-    def _greet(self) -> None:
-        if self._has_greeted:
-            return
-        if pickle.load(self._replies) != fingerprint():
-            raise Problem("live-memory was updated while it was running. Restart the session.")
-        self._has_greeted = True
+    @contextlib.contextmanager
+    def _listening(self, seconds: float) -> Iterator[None]:
+        """The block ends early if the worker dies, and the worker is killed after this long."""
+        watchdog = threading.Timer(seconds, self._process.kill)
+        watchdog.daemon = True
+        watchdog.start()
+        try:
+            yield
+        except (OSError, EOFError, pickle.UnpicklingError):
+            self._process.kill()
+            self._process.wait()
+        finally:
+            watchdog.cancel()
 
     def _failure_to_start(self) -> Problem:
         said = self._errors.read().decode(errors="replace").strip().rpartition("\n")[2]
