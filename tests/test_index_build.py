@@ -235,7 +235,7 @@ def test_coverage_reads_plainly():
         ("index/terms.py", True),
         ("index/syntax.py", True),
         ("index/queries/python.scm", True),
-        ("core/credentials.py", True),
+        ("repo/masking/values.py", True),
         ("core/decoding.py", True),
         ("../tree_sitter_python-99.0.dist-info", True),
         ("index/retrieve.py", False),
@@ -256,7 +256,7 @@ def test_other_code_rebuilds_the_index_once_and_both_go_on_working(box):
     masks_more = "\n\ndef mask(text, *more, mask=mask):\n    return mask(text, *more)"
     masks_more += ".replace('on Tuesdays', 'soon')\n"
     old = box.plugin
-    new = changed_plugin(box, "new", "repo/masking.py", masks_more)
+    new = changed_plugin(box, "new", "repo/masking/__init__.py", masks_more)
     assert search(box, "Tuesdays") == ["README.md"]
 
     box.plugin = new
