@@ -193,7 +193,7 @@ class _Checker:
         for found in QUOTED.finditer(line.text):
             is_judged = self._given.index_is_whole and found.start("name") not in file_starts
             if is_judged and (mark := self._mark_for(found["name"])):
-                suspects.append((found.start("name"), found.end() - 1, found["name"], mark))
+                suspects.append((found.start() + 1, found.end() - 1, found["name"], mark))
 
         excused_end = None
         for start, end, written, mark in sorted(suspects):

@@ -22,21 +22,24 @@ _WORD = re.compile(
     rf"(?:[{_CHARS}]|(?<=/)\[{{1,2}}[^\]\s/]{{1,40}}\]{{1,2}}|(?<=/)\([\w.-]{{1,40}}\))++"
     r"|[^\W\x00-\x7f]++"
 )
+_EMPHASIZED = re.compile(r"_.+\.[a-z]+_")
 _START = re.compile(rf"(?<![{_CHARS}])\S")
-_LINES_FOLLOW = re.compile(r"[`*]{0,2}(?::L?|#L)(\d{1,30})([-–—]L?\d)?")
+_LINES_FOLLOW = re.compile(r"[`*]{0,2}(?:[:：]~?L?|#L)(\d{1,30})([-–—]L?\d)?")
 _CONVENTIONAL = re.compile(
     r"(?!Profile)[A-Z]\w*file(\.\w+)?|(just|make|docker)file|README|LICEN[CS]E|CHANGELOG"
-    r"|CODEOWNERS|BUILD|WORKSPACE|NOTICE|\.[a-z][\w.-]+"
+    r"|CODEOWNERS|BUILD|WORKSPACE|NOTICE|configure|gradlew|\.[a-z][\w.-]+"
 )
 _HOST = re.compile(r"[\w@.-]+\.(com|org|net|io|dev|app|local|internal|svc|test|ai|co|cloud|edu)")
 # Countries whose domains are spelt like a kind of file.
 _HOST_OR_FILE = re.compile(r"[a-z.-]+\.(rs|sh|pl|cc|tf|ml|pm|re)")
 _WEB_PORTS = ("80", "443", "8080", "8443")
-# As in `response.json` or `self.lock`.
+# As in `self.lock` or `response.json`.
 _ALSO_AN_ATTRIBUTE = re.compile(
-    r".|json|log|map|lock|sum|out|dump|patch|diff|html|xml|csv|sql|conf|cfg|properties|move|snap"
-    r"|trigger|cls|re|res|el|svg|proto|dat"
+    r".*\.(.|log|map|lock|sum|out|dump|patch|diff|html|xml|csv|sql|conf|cfg|properties|move|snap"
+    r"|trigger|cls|re|res|el|svg|proto|dat)|(.{1,4}|re(sponse|quest|ply)|express|[A-Z].*)\.json"
 )
+# Unlike the owner in an image's name, as in `acme/redis:7`.
+_USUAL_FOLDERS = ("", "..", "bin", "cmd", "lib", "script", "scripts", "src", "tools")
 _PRODUCT = re.compile(r"[A-Z]\w*\.js|(node|next|nuxt|vue|react|express|three|d3|chart)\.js")
 
 
@@ -66,7 +69,7 @@ class Files:
             name = None
             if "\\" in word or word.rpartition("/")[2] in self._last_words:
                 last = bisect.bisect_right(starts, start)
-                name = self._real(line, starts[max(0, last - MAX_STARTS) : last], end)
+                name = self._real(line, [*starts[max(0, last - MAX_STARTS) : last], start], end)
             if not name and not _is_in_address(line, start) and self._looks_like(word, follows):
                 name = FileName(start, end, word, ())
             if not name:
@@ -89,10 +92,9 @@ class Files:
         if not name:
             return not self._checkout.left_out(path)
 
-        extension = _extension(name)
-        if not self._is_known_extension(extension):
+        if not self._is_known_extension(_extension(name)):
             return False
-        if not folder and _ALSO_AN_ATTRIBUTE.fullmatch(extension):
+        if not folder and _ALSO_AN_ATTRIBUTE.fullmatch(name):
             return False
         return not _PRODUCT.fullmatch(name) and not self._checkout.left_out(path)
 
@@ -143,7 +145,8 @@ class Files:
         is_range = bool(follows[2])
         if not slash:
             return is_range and bool(_extension(name))
-        return is_range or bool(_extension(name)) or first in ("", "..", *self._top_folders)
+        is_in_a_folder = first in _USUAL_FOLDERS or first in self._top_folders
+        return is_range or is_in_a_folder or bool(_extension(name))
 
     def _is_no_folder(self, ending: str) -> bool:
         return f"/{ending}" not in self._all_folders
@@ -189,7 +192,10 @@ class Files:
 def _words(line: str) -> Iterator[tuple[int, int]]:
     """Without the full stop or the dash that follows."""
     for found in _WORD.finditer(line):
-        if word := found[0].rstrip(".-\\"):
+        word = found[0].rstrip(".-\\")
+        if _EMPHASIZED.fullmatch(word):
+            yield found.start() + 1, found.start() + len(word) - 1
+        elif word:
             yield found.start(), found.start() + len(word)
 
 

@@ -22,14 +22,14 @@ _NO_UNIT = re.compile(
     r"|respectively|show|handle|call|define|set|check|use|hold|contain|implement|read|return)\b"
 )
 
-_JOINED = re.compile(r"(?P<markup>[`*]{0,2})(?::|#(?=L))(?=L?\d)")
+_JOINED = re.compile(r"(?P<markup>[`*]{0,2})(?:[:：]~?|#(?=L))(?=L?\d)")
 _APART = re.compile(
     r"""[`*"']{0,2}(?:
-      [,:]?\ (?:at\ )?[(\[]?`?\#?(?=L\d)                          # f.py L12
-    | (?:[:,]|\ at|\ \|)?\ ?[(\[]?(?=\d{1,30}[-–—]\d)              # f.py (12-20)
-    | [(\[](?=\d{1,30}[,)\]])                                      # f.py(12,5)
-    | (?:\ ?:\ |\ :|\ ?@\ ?|\#)(?=\d{1,30}(?:$|[,;)\]`]|\.(?!\w)))  # f.py: 12
-    | ::?[A-Za-z_][\w.]{0,80}:(?=\d)                              # f.py:main:12
+      [,:]?\ (?:at\ )?[(\[]?`?\#?(?=L\d)                                  # f.py L12
+    | (?:[:,]|\ at|\ rows|\ \|)?\ ?[(\[]?(?=\d{1,30}[-–—]\d)              # f.py (12-20)
+    | [(\[](?=\d{1,30}[,)\]])                                             # f.py(12,5)
+    | (?:\ ?:\ |\ :|\ ?@\ ?|\#|\ at\ )(?=\d{1,30}(?:$|[,;)\]`]|\.(?!\w)))  # f.py: 12
+    | ::?[A-Za-z_][\w.]{0,80}:(?=\d)                                      # f.py:main:12
     )""",
     re.VERBOSE,
 )
@@ -37,7 +37,8 @@ _COLUMN_FOLLOWS = re.compile(r"\(\d+,\d+\)")
 _NEXT_CELL = re.compile(r"[`*]{0,2} ?\| ?`?(?=\d)")
 _LINE_HEADER = re.compile(r"\| ?\**line(?:s|\(s\)| no\.?| numbers?)?\** ?\|", re.IGNORECASE)
 _LOOSE = re.compile(
-    r"(?P<word>(?<![\w-])(?i:lines?(?:\ numbers?)?|ll?\.|ln\.?|zeilen?|lignes?|l[ií]neas?|linhas?)"
+    r"(?P<word>(?<![\w-])(?i:lines?(?:\ numbers?)?|ll?\.|ln\.?"
+    r"|zeilen?|lignes?|l[ií]neas?|linhas?)"
     r":?\ ?[~#`*]{0,2}|第\ ?(?=[\d-]{1,19}\ ?行))(?=L?\d)"
     r"|(?<=[(\[])(?=L\d{1,30}[-–—,)\]])|(?<=\bat\ )(?=L\d)"
     r"|(?<![\w#:-])(?=L\d{1,30}(?:[-–]L?\d|\ of\ ))"

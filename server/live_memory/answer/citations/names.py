@@ -17,8 +17,12 @@ MAX_ANCESTORS = 12
 MAX_HOMONYMS = 8
 MAX_MODULE_FILES = 40
 
+# A name, also as a call, a declaration or an assignment.
 QUOTED = re.compile(
-    r"`(?P<name>[^\W\d]\w*+(?:(?:\.|::|#|->)[^\W\d]\w*+)*+|[0-9a-f]{7,40})(?:\([^`\n]{0,200}\))?`"
+    r"""`(?:(?:def|class|func|fn|function|struct|interface)\ |[@$])?
+    (?P<name>(?:\(\*\w++\)|[^\W\d]\w*+)(?:(?:\.|::|\#|->)[^\W\d]\w*+)*+|[0-9a-f]{7,40})
+    [!?]?(?:\([^`\n]{0,200}\)|\ =\ [^`\n]{1,80})?`""",
+    re.VERBOSE,
 )
 _SEPARATOR = re.compile(r"\.|::|#|->")
 _COMMIT = re.compile(r"(?=.*[a-f])[0-9a-f]{7,40}")
@@ -55,7 +59,7 @@ class Names:
         return self._mentioned.get(text, True)
 
     def _judge(self, name: str) -> Verdict:
-        parts = _SEPARATOR.split(name)
+        parts = [part.strip("(*)") for part in _SEPARATOR.split(name)]
         if name.isdigit() or self._historic.issuperset(parts) or self.is_mentioned(name):
             return Verdict.FINE
         if len(parts) == 1:

@@ -1,13 +1,16 @@
 """Names that belong to a language or its standard library, and so need not be in a repository."""
 
+import datetime
 import functools
 import importlib
 import keyword
+import pathlib
 import re
 import sys
 
 _PYTHON_MODULES = """builtins abc asyncio collections collections.abc contextlib copy dataclasses
-    datetime enum functools itertools json os os.path pathlib re subprocess threading time typing"""
+    datetime enum functools itertools json os os.path pathlib re subprocess threading time typing
+    argparse concurrent.futures decimal hashlib logging shutil tempfile urllib.parse uuid weakref"""
 
 _NAMES = """
     null nil undefined true false this self super void const let var static final async await
@@ -27,7 +30,10 @@ _NAMES = """
     addEventListener removeEventListener querySelector querySelectorAll atob btoa clearInterval
     clearTimeout console crypto document fetch fs indexedDB localStorage navigator performance
     process queueMicrotask requestAnimationFrame require sessionStorage setImmediate setInterval
-    setTimeout structuredClone window
+    setTimeout structuredClone window requestIdleCallback cancelAnimationFrame getComputedStyle
+    matchMedia postMessage sendBeacon PerformanceObserver CompressionStream URLPattern SubtleCrypto
+    AggregateError FinalizationRegistry Float32Array Int32Array SharedArrayBuffer Temporal
+    AsyncLocalStorage allSettled findLast fromEntries hasOwn padStart replaceAll toSorted
     Awaited Exclude NonNullable Omit Partial Pick Readonly Record Required ReturnType
     React useCallback useContext useEffect useMemo useReducer useRef useState
 
@@ -63,4 +69,6 @@ def _names() -> frozenset[str]:
     names = {*_NAMES.split(), *keyword.kwlist, *sys.stdlib_module_names}
     for module in _PYTHON_MODULES.split():
         names.update(dir(importlib.import_module(module)))
+    for kind in (bytes, dict, list, set, str, datetime.datetime, pathlib.Path):
+        names.update(dir(kind))
     return frozenset(names)

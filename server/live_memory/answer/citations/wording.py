@@ -4,20 +4,26 @@ import re
 
 _NEAR_CHARS = 100
 
-# Up to four words that lead nowhere else: "add a small helper `x`", but not "add a call to `x`".
+# A few words that lead nowhere else: "add a small helper `x`", but not "add a call to `x`".
 _FILLER = (
     r"(?:(?!(?:in|into|to|from|of|inside|after|before|with|on|by|for|via|at|that|which|and|but)\b)"
-    r"[\w'-]+,?\ ){0,4}"
+    r"(?:\(?e\.g\.|[\w'-]+),?\ ){0,5}"
+)
+# Where a verb gives advice. In "both classes define `x`" it states a fact.
+_ADVISING = (
+    r"(?:^\s*|[.:;,(*|-]\ ?|\b(?:and|or|then|also|just|first|next|you|we|should|must|can|could"
+    r"|would|might|(?:need|have|want|is)\ to)\ )"
 )
 _KIND = r"function|method|class|file|module|field|helper|test|type|constant|variable|setting|option"
 _PROPOSED = re.compile(
     rf"""(?:
-      \b(?:add|adding|create|creating|introduce|define|write|implement|declare|extract)\ {_FILLER}
-    | \bnew\ (?:\w+\ )?(?:{_KIND})s?(?:,|:|\ at|\ in|\ called|\ named)?\ \(?
-    | \b(?:rename|renaming|move|extract|split)\b[^.;]{{0,60}}\ (?:to|into)\ (?:a\ new\ )?
-    | \b(?:call|name)\ it\ | \b(?:e\.g\.|for\ example|something\ like|say),?\ | \bhypothetical[ ]
-    | \b(?:could|might|consider)\ (?:also\ )?(?:use\ |using\ |try\ )?
-    | \b(?:built-?in|standard|stdlib|native|browser|library|third-party)(?:'s)?\ (?:\w+\ )?
+      {_ADVISING}(?:add|create|introduce|define|write|implement|declare|extract)\ {_FILLER}
+    | {_ADVISING}(?:rename|move|extract|split)\b[^.;]{{0,60}}\ (?:to|into)\ (?:a\ new\ )?
+    | \bnew\ (?:\w+\ )?(?:{_KIND})s?(?:,|:|\ at|\ in|\ called|\ named)?\ \(?(?:e\.g\.\ )?
+    | \b(?:(?:call|name)\ it|something\ like|hypothetical)[ ]
+    | \b(?:suggest|propose|recommend|consider|(?:would|will|ll)\ need)\ {_FILLER}
+    | \b(?:could|might)\ (?:also\ )?(?:use|try)[ ]
+    | \b(?:built-?in|standard\ library|stdlib|browser|third-party)(?:'s)?\ (?:\w+\ )?
     )[`*]{{0,3}}$""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -28,17 +34,26 @@ _DENIED = re.compile(
     re.IGNORECASE,
 )
 _ABSENT = re.compile(
-    r"[`*]{0,3}(?: \(new\b|(?: \w+)? (?:(?:does|do|did)(?: not|n't) (?:exist|appear|occur)"
+    r"[`*]{0,3}(?: \(new\b|(?: \w+)?"
+    r" (?:(?:does|do|did)(?: not|n't) (?:exist|appear|occur)"
     r"|(?:is|was|are|were)(?: not|n't) (?:found|defined|present|in th)|not found|no longer exists"
     r"|(?:is|was) (?:missing|absent)))",
     re.IGNORECASE,
 )
+_NEW_BEFORE = re.compile(r"\bnew [`*]{0,3}$", re.IGNORECASE)
+_KIND_AFTER = re.compile(rf"[`*]{{0,3}} (?:{_KIND})\b")
+_ADVICE_BEFORE = re.compile(r"\b(?:use|try|prefer) [`*]{0,3}$", re.IGNORECASE)
+_INSTEAD_AFTER = re.compile(r"[`*]{0,3} (?:instead|from the standard|rather than)\b")
 _LISTED = re.compile(r"[`*]{0,3}(?:,? (?:and|or|nor)|,) [`*]{0,3}")
 
 
 def is_no_claim(line: str, start: int, end: int) -> bool:
     """Whether the name at `line[start:end]` is proposed, or said not to exist."""
     before = line[max(0, start - _NEAR_CHARS) : start]
+    if _NEW_BEFORE.search(before) and _KIND_AFTER.match(line, end):
+        return True
+    if _ADVICE_BEFORE.search(before) and _INSTEAD_AFTER.match(line, end):
+        return True
     return bool(_PROPOSED.search(before) or _DENIED.search(before) or _ABSENT.match(line, end))
 
 
