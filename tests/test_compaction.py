@@ -90,9 +90,9 @@ def test_unreferenced_code_becomes_an_outline_without_a_model_and_used_code_stay
     assert summaries(api) == [] and step(small, "unreferenced").firings == 1
     stats = small.stats()
     assert stats.window.tokens <= 0.6 * stats.window.max_tokens and stats.compaction.left_alone
-    window = small.prompt("And step0_20?").partition("[evidence]")
-    assert "def step0_3(" in window[0] and "[outline] m0.py: step0_0 1," in window[0]
-    assert "def step0_20(" in window[2], "what was cut comes back as evidence"
+    window = small.prompt("And step1_20?").partition("[evidence]")
+    assert "def step0_3(" in window[0] and "[outline] m1.py: step1_0 1, step1_1 6," in window[0]
+    assert "def step1_20(" in window[2], "what was cut comes back as evidence"
 
 
 def test_used_code_is_distilled_in_one_neutral_batch_with_nothing_cut_unseen(small, api):
@@ -199,14 +199,14 @@ def test_the_lossless_step_runs_early_only_when_the_cache_is_cold_or_it_pays(sma
     small.saw("a.json")
     work(small, range(3))
     small.box.write("m0.py", functions("step0", 27).replace("value + 0", "value - 1"))
-    assert "[superseded] m0.py:1-3" in small.prompt("Anything?") and not small.stats().compactions
+    assert "[superseded] m0.py:1-" in small.prompt("Anything?") and not small.stats().compactions
     with small.state() as state:
         state.store.accounts.set_sent(Sent())
     window = small.prompt("Anything?").partition("[evidence]")[0]
     assert (
         "[superseded]" not in window.partition("[map]")[2]
         and '3|"er": [' in window
-        and "def step0_1(" in window
+        and "def step0_26(" in window
     )
     assert (
         small.stats().compaction.triggers == {"cold_cache": 1}

@@ -86,13 +86,17 @@ def code(disk: Disk, source: Source, chunk: Chunk, kind: Kind = Kind.CODE) -> Bl
     return replace(excerpt(disk, source, chunk.span, chunk.symbol), kind=kind, names=chunk.names)
 
 
-def outline(blocks: Sequence[Block]) -> Block:
+def outline(disk: Disk, blocks: Sequence[Block]) -> Block:
     """The trace that one file's code blocks leave: its definitions and where they were."""
     anchors = sorted((block.anchor for block in blocks), key=lambda anchor: anchor.span)
     starts: dict[str, int] = {}
     for anchor in anchors:
         if anchor.symbol:
             starts.setdefault(anchor.symbol, anchor.span.start)
+            continue
+        for defined in disk.declared_in(anchor):
+            if not defined.is_value:
+                starts.setdefault(defined.symbol, defined.span.start)
 
     symbols = list(starts)[:MAX_OUTLINE_ENTRIES]
     entries = [f"{symbol[:MAX_SYMBOL_CHARS]} {starts[symbol]}" for symbol in symbols]

@@ -67,6 +67,16 @@ class Disk:
         innermost = min(holders, key=lambda defined: defined.span.length)
         return [self.anchor(source, innermost.span, innermost.symbol)]
 
+    def declared_in(self, anchor: Anchor) -> list[Defined]:
+        """The definitions that start in these lines, as they are now."""
+        span = self.locate(anchor)
+        source = self.checkout.try_read(anchor.path)
+        return self._declared(source, span) if span and source else []
+
+    def symbols(self, source: Source) -> set[str]:
+        chunks = self.chunks(source)
+        return {part.symbol for part in chunks} | {part.symbol for part in _definitions(chunks)}
+
     def is_untouched(self, anchor: Anchor) -> bool:
         """Whether the index vouches for the whole file, which spares reading it."""
         indexed = self._indexed_digest(anchor.path, self.checkout.stamp(anchor.path))
@@ -99,10 +109,13 @@ class Disk:
                 held[anchor.path].update(span.numbers)
         return held
 
+    def _declared(self, source: Source, span: Span) -> list[Defined]:
+        nearby = _definitions(self.chunks_at(source, span))
+        return [defined for defined in nearby if defined.line in span.numbers]
+
     def _is_complete(self, source: Source, span: Span) -> bool:
         """Whether it declares definitions, and holds each of them whole."""
-        nearby = _definitions(self.chunks_at(source, span))
-        declared = [defined for defined in nearby if defined.line in span.numbers]
+        declared = self._declared(source, span)
         return bool(declared) and all(span.contains(defined.span) for defined in declared)
 
 

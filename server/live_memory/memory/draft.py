@@ -95,7 +95,8 @@ class Draft:
         gone = {block.id for block in leaving}
         code = blocks.by_path(block for block in leaving if block.is_code and not block.stale)
         after = [block for block in self.blocks if block.id not in gone]
-        after += [*facts, *map(blocks.outline, code.values())]
+        after += facts
+        after += [blocks.outline(self._disk, of_file) for of_file in code.values()]
         for kind, share in ((Kind.FACT, FACT_SHARE), (Kind.OUTLINE, OUTLINE_SHARE)):
             after = self._within(after, kind, int(self._budget.floor * share))
         self._step(step, after)
@@ -164,7 +165,7 @@ class Draft:
             chosen.append(block)
             excess -= self._budget.tokens(block.text)
             if block.is_code:
-                excess += self._budget.size([blocks.outline([block])])
+                excess += self._budget.size([blocks.outline(self._disk, [block])])
         return chosen
 
     def _within(self, present: list[Block], kind: Kind, room: int) -> list[Block]:

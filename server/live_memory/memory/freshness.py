@@ -46,7 +46,7 @@ def _has_changed(block: Block, disk: Disk) -> bool:
         return True
     if source.digest == block.anchor.version:
         return False
-    return not set(block.names) <= {chunk.symbol for chunk in disk.chunks(source)}
+    return not set(block.names) <= disk.symbols(source)
 
 
 def _note_notice(copy: Block, originals: Mapping[int, Note], disk: Disk) -> Block | None:

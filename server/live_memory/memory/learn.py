@@ -44,7 +44,7 @@ def absorb(
         size = budget.size(window.blocks)
         room = min(max(budget.floor - size, int(budget.floor * NEW_SHARE)), budget.window - size)
         observed = seen.code(disk, budget, waiting, superseded, first=relevant())
-        fresh = _fitted(_not_held(window, disk, observed), room, budget)
+        fresh = _fitted(disk, _not_held(window, disk, observed), room, budget)
 
     # Oldest first, so that the end of the window is what the agent did last.
     seen_at = store.reading.learned()
@@ -89,7 +89,7 @@ def _not_held(window: Window, disk: Disk, candidates: Sequence[Block]) -> list[B
     return missing
 
 
-def _fitted(fresh: Sequence[Block], room: int, budget: Budget) -> list[Block]:
+def _fitted(disk: Disk, fresh: Sequence[Block], room: int, budget: Budget) -> list[Block]:
     """In order of usefulness: whole while there is room, then as outlines."""
     if budget.size(fresh) <= room:
         return list(fresh)
@@ -104,7 +104,7 @@ def _fitted(fresh: Sequence[Block], room: int, budget: Budget) -> list[Block]:
         room -= cost
 
     for of_file in blocks.by_path(fresh[len(entering) :]).values():
-        outline = blocks.outline(of_file)
+        outline = blocks.outline(disk, of_file)
         cost = budget.size([outline])
         if cost <= room:
             entering.append(outline)
