@@ -37,7 +37,7 @@ def test_the_size_follows_the_breadth_and_the_rest_is_outlined(box, local):
     assert 1000 < SCALE.size(packed(local, "Trace a refund.", room=1500)) <= 1500
 
     broad = packed(local, "Trace a refund.")
-    assert 23_000 < SCALE.size(broad) <= 25_000
+    assert 24_000 < SCALE.size(broad) <= 26_000
     shown = {block.path for block in broad if block.is_code}
     outlines = [block for block in broad if not block.is_code]
     assert outlines

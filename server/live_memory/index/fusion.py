@@ -14,7 +14,7 @@ from live_memory.index.terms import keywords, name_parts, root
 # Documents and configuration then need more than 1, since they earn nothing from names and links.
 _WEIGHTS = {
     Kind.SOURCE: 1.0,
-    Kind.TEST: 0.6,
+    Kind.TEST: 0.5,
     Kind.EXAMPLE: 0.6,
     Kind.DOCS: 0.55,
     Kind.CONFIG: 0.6,

@@ -123,7 +123,7 @@ class Breadth(Enum):
 
     NAMED = 3_000  # one definition or file
     PLACE = 10_000  # one place, which has to be found
-    BROAD = 25_000  # a trace, a change, a symptom or a subsystem
+    BROAD = 26_000  # a trace, a change, a symptom or a subsystem
 
 
 @dataclass(frozen=True)

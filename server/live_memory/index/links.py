@@ -31,7 +31,7 @@ _MAX_NAMES = 8
 _IDENTIFIER = re.compile(r"\w{4,80}")
 _UNASKED = 0.2  # what a name counts that has no word of the question
 _SHARED_TRIED = 50  # names
-_SHARED_KEPT = 12
+_SHARED_KEPT = 24
 _MAX_SHARING = 60  # chunks
 
 
