@@ -25,7 +25,7 @@ WORDINGS = (
     "List every caller of {}().",
 )
 LEAST_USES = 3
-DECLARATION = r"\b(?:def|fn|function|func(?: \([^)]*\))?) (\w{4,})\b"
+DECLARATION = r"\b(?:def|fn|function|func(?: \([^)]*\))?) (\w{4,}) ?[(<[]"
 CODE = ("*.py", "*.rs", "*.go", "*.js", "*.ts", "*.tsx")
 
 

@@ -48,8 +48,10 @@ def compose(
     parts = [_cause(outcome), checked.spelt(spell)]
     if truncated:
         parts.append(words.CUT)
-    consulted = [*fetched, *live_code(evidence.packed.held)]
-    changed = {anchor.path for anchor in consulted if said and disk.locate(anchor) is None}
+    changed = set()
+    for anchor in [*fetched, *live_code(evidence.packed.held)]:
+        if said and disk.locate(anchor) is None:
+            changed.add(anchor.path)
     if changed:
         parts.append(f"{words.CHANGED} {', '.join(map(spell, sorted(changed)))}")
     parts.append(_limits(disk, evidence, outcome, checked, question))

@@ -47,8 +47,8 @@ def lacks_a_name(disk: Disk, question: str) -> bool:
 
 
 def may_hide_code(disk: Disk) -> bool:
-    reasons = _skipped(disk).values()
-    return bool(disk.checkout.ignored) or any(one not in _HOLDS_NO_CODE for one in reasons)
+    reasons = set(_skipped(disk).values())
+    return bool(disk.checkout.ignored or reasons.difference(_HOLDS_NO_CODE))
 
 
 def summary(disk: Disk, wanted: Callable[[str], bool] = lambda path: True) -> str:

@@ -91,16 +91,18 @@ def render(
         room -= size
         detail_room -= size
 
+    texts = []
     listed: list[Use] = []
     for one in lists:
+        texts.append(rendered[one.name].text)
         listed += rendered[one.name].listed
-    return Rendered("\n".join(rendered[one.name].text for one in lists), tuple(listed))
+    return Rendered("\n".join(texts), tuple(listed))
 
 
 def _render(found: UseList, room: int, detail_room: int, spell: Spell) -> Rendered:
     heading = _heading(found, max(1, room // _BYTES_A_DEFINITION), spell)
     by_file = _by_file(found.uses)
-    entries = {path: _numbers(path, uses, spell) for path, uses in by_file.items()}
+    entries = _entries(found.uses, spell)
     size = _size(heading) + sum(map(_size, entries.values()))
     if size > room:
         return _cut(found, heading, room, spell)
@@ -127,7 +129,7 @@ def _cut(found: UseList, heading: str, room: int, spell: Spell) -> Rendered:
             break
         listed.append(use)
 
-    entries = [_numbers(path, uses, spell) for path, uses in _by_file(listed).items()]
+    entries = _entries(listed, spell).values()
     cut = f"The list is cut: it has {len(listed)} of {len(found.uses)} uses, source first.\n"
     return Rendered(heading + cut + "".join(entries), tuple(listed))
 
@@ -142,11 +144,20 @@ def _heading(found: UseList, most_definitions: int, spell: Spell) -> str:
     heading = f"Uses of `{printable(found.name)}`: {count}. Matching is by name, not by type.\n"
 
     if found.definitions:
-        places = [f"{spell(one.path)}:{one.span}" for one in found.definitions[:most_definitions]]
+        places = []
+        for definition in found.definitions[:most_definitions]:
+            places.append(f"{spell(definition.path)}:{definition.span}")
         if len(found.definitions) > most_definitions:
             places.append(f"and {len(found.definitions) - most_definitions} more places")
         heading += f"Defined at {', '.join(places)}\n"
     return heading
+
+
+def _entries(listed: Sequence[Use], spell: Spell) -> dict[str, str]:
+    entries = {}
+    for path, uses in _by_file(listed).items():
+        entries[path] = _numbers(path, uses, spell)
+    return entries
 
 
 def _numbers(path: str, uses: list[Use], spell: Spell) -> str:

@@ -55,7 +55,8 @@ def material(evidence: str, uses: str, notes: Sequence[str]) -> str:
         lines.append(f"{_EVIDENCE}\n{evidence}")
     if uses:
         lines.append(f"{_USES}\n{uses}")
-    lines += [f"[note] {note}" for note in notes]
+    for note in notes:
+        lines.append(f"[note] {note}")
     return "\n".join(lines)
 
 

@@ -107,7 +107,7 @@ def between(repository: Repository, before: Tree, after: Tree) -> Changes:
             differing.append(Change(path, before.get(path, ""), after.get(path, "")))
 
     refused = repository.checkout.refused(change.path for change in differing)
-    hidden = {change.new for change in differing if change.path in refused} - {""}
+    hidden = set(map(after.get, refused))
     allowed = []
     for change in differing:
         has_moved_out_of_reach = not change.new and change.old in hidden

@@ -116,9 +116,10 @@ class Repository:
 
         commits = []
         for commit, date, author, message, *names in records:
-            paths = [self.prefix + name.removeprefix("\n") for name in names if name.strip()]
-            refused = self.checkout.refused(paths)
-            allowed = tuple(path for path in paths if path not in refused)
+            paths = []
+            for name in filter(str.strip, names):
+                paths.append(self.prefix + name.removeprefix("\n"))
+            allowed = tuple(sorted(set(paths) - self.checkout.refused(paths)))
             message = masking.mask(message.strip())
             commits.append(Commit(commit, date, masking.mask(author), message, allowed))
         return commits

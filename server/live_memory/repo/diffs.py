@@ -46,12 +46,12 @@ def edits(old: Sequence[str], new: Sequence[str]) -> list[Edit]:
 def _unique_pairs(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
     """The longest run, in order, of lines that each version has just once."""
     in_old, in_new = Counter(old), Counter(new)
-    positions = {line: position for position, line in enumerate(old) if in_old[line] == 1}
+    positions = dict(zip(old, range(len(old)), strict=True))
 
     ends: list[tuple[int, int]] = []  # of the best run of each length
     earlier: dict[tuple[int, int], tuple[int, int] | None] = {}
     for position, line in enumerate(new):
-        if in_new[line] == 1 and line in positions:
+        if in_new[line] == 1 and in_old[line] == 1:
             pair = (positions[line], position)
             length = bisect.bisect_left(ends, pair)
             earlier[pair] = ends[length - 1] if length else None
@@ -75,10 +75,14 @@ def _pairs(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
     while tail < shortest - head and old[-1 - tail] == new[-1 - tail]:
         tail += 1
 
-    pairs = [(position, position) for position in range(head)]
+    pairs = _run(0, 0, head)
     middle_old, middle_new = old[head : len(old) - tail], new[head : len(new) - tail]
     if 0 < len(middle_old) * len(middle_new) <= _SMALL:
         matcher = difflib.SequenceMatcher(None, middle_old, middle_new)
         for in_old, in_new, size in matcher.get_matching_blocks():
-            pairs += [(head + in_old + step, head + in_new + step) for step in range(size)]
-    return pairs + [(len(old) - back, len(new) - back) for back in range(tail, 0, -1)]
+            pairs += _run(head + in_old, head + in_new, size)
+    return pairs + _run(len(old) - tail, len(new) - tail, tail)
+
+
+def _run(in_old: int, in_new: int, size: int) -> list[tuple[int, int]]:
+    return [(in_old + step, in_new + step) for step in range(size)]

@@ -145,8 +145,8 @@ class _Checker:
         return None
 
     def _candidates(self, name: FileName) -> Sequence[str]:
-        named = [path for path in name.paths if path in self._named_in_full]
-        shown = [path for path in name.paths if self._shown.has(path)]
+        named = sorted(self._named_in_full.intersection(name.paths))
+        shown = list(filter(self._shown.has, name.paths))
         return (named or shown or name.paths)[:MAX_CANDIDATES]
 
     def _is_a_value(self, pointer: Pointer, numbers: Numbers) -> bool:
@@ -157,7 +157,7 @@ class _Checker:
         sources = map(self._disk.checkout.try_read, self._candidates(pointer.names[0]))
         for source in filter(None, sources):
             is_no_line = numbers.span.start > len(source.lines)
-            if is_no_line and any(str(numbers.span) in line for line in source.lines):
+            if is_no_line and str(numbers.span) in "\n".join(source.lines):
                 return True
         return False
 

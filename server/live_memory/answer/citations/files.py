@@ -86,7 +86,7 @@ class Files:
         folder, _, name = path.rpartition("/")
         if path.startswith(("/", "~", "$", "@", "../", "path/to/")) or name.startswith("."):
             return False
-        if all(part in self._by_name for part in path.split("/")):  # "a.py/b.py" means either
+        if self._by_name.keys() >= set(path.split("/")):  # "a.py/b.py" means either
             return False
 
         if not name:
@@ -100,7 +100,7 @@ class Files:
 
     def _real(self, line: str, starts: list[int], end: int) -> FileName | None:
         """The longest name that ends here: a whole path if there is one, else the end of one."""
-        near = [start for start in starts if end - start <= MAX_PATH_CHARS]
+        near = starts[bisect.bisect_left(starts, end - MAX_PATH_CHARS) :]
         for look_up in (self._whole, self._ending_in):
             for start in near:
                 if paths := look_up(line[start:end]):
@@ -181,7 +181,7 @@ class Files:
     @functools.cached_property
     def _all_folders(self) -> str:
         """One text, in which a part of a path is found at any depth."""
-        folders = {path.rpartition("/")[0] for path in self._checkout.files}
+        folders = set(map(posixpath.dirname, self._checkout.files))
         return "\n".join(f"/{folder}/" for folder in folders)
 
     @functools.cached_property

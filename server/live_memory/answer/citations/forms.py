@@ -127,7 +127,10 @@ def _loose(
 ) -> Iterator[Pointer]:
     """Such as "line 12" and ":12", which belong to a file that is named nearby."""
     starts = [name.start for name in names]
-    used = {numbers.start for pointer in taken for numbers in pointer.numbers}
+    used: set[int] = set()
+    for pointer in taken:
+        used.update(one.start for one in pointer.numbers)
+
     for found in _LOOSE.finditer(line):
         following = bisect.bisect_left(starts, found.end())
         is_in_a_name = following > 0 and names[following - 1].end > found.end()

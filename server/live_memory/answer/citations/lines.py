@@ -54,14 +54,14 @@ class Shown:
         for path in paths:
             if source := self._disk.checkout.try_read(path):
                 readings += self._readings(source, span, claim)
-        readings = [reading for reading in readings if reading.is_whole] or readings
         if len(readings) <= 1:
             return next(iter(readings), None)
 
-        scores = {reading: self._agreement(reading, claim) for reading in readings}
-        highest = max(scores.values())
-        best = [reading for reading in readings if scores[reading] == highest]
-        is_ambiguous = any(reading.source.path != best[0].source.path for reading in best)
+        by_score = defaultdict(list)
+        for reading in readings:
+            by_score[reading.is_whole, self._agreement(reading, claim)].append(reading)
+        best = by_score[max(by_score)]
+        is_ambiguous = best[0].source.path != best[-1].source.path
         return None if is_ambiguous else best[0]
 
     def _readings(self, source: Source, span: Span, claim: set[str]) -> list[Reading]:
@@ -132,7 +132,9 @@ class Shown:
         for span in reading.spans:
             for chunk in self._disk.chunks_at(reading.source, span):
                 symbols |= words_of(chunk.symbol)
-                symbols.update(one.name for one in chunk.definitions if one.span.overlaps(span))
+                for defined in chunk.definitions:
+                    if defined.span.overlaps(span):
+                        symbols.add(defined.name)
             text |= words_of("\n".join(span.of(reading.source.lines)))
         return len(claim & symbols), len(claim & text)
 

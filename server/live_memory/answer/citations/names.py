@@ -24,7 +24,6 @@ QUOTED = re.compile(
     [!?]?(?:\([^`\n]{0,200}\)|\ =\ [^`\n]{1,80})?`""",
     re.VERBOSE,
 )
-_SEPARATOR = re.compile(r"\.|::|#|->")
 _COMMIT = re.compile(r"(?=.*[a-f])[0-9a-f]{7,40}")
 _TYPE_NAME = re.compile(r"(?<!\w)[A-Z]\w*")
 # A mixin, or a type that a Go struct embeds.
@@ -59,7 +58,7 @@ class Names:
         return self._mentioned.get(text, True)
 
     def _judge(self, name: str) -> Verdict:
-        parts = [part.strip("(*)") for part in _SEPARATOR.split(name)]
+        parts = re.findall(r"\w+", name)
         if name.isdigit() or self._historic.issuperset(parts) or self.is_mentioned(name):
             return Verdict.FINE
         if len(parts) == 1:
@@ -68,8 +67,9 @@ class Names:
 
         if platform.is_namespace(parts[0]) and not self._is_ours(parts[0]):
             return Verdict.FINE
-        if not all(self.is_mentioned(part) or platform.has(part) for part in parts):
-            return Verdict.MISSING
+        for part in parts:
+            if not self.is_mentioned(part) and not platform.has(part):
+                return Verdict.MISSING
         if self._is_misplaced(parts[-2], parts[-1]):
             return Verdict.WRONG_OWNER
         return Verdict.FINE

@@ -24,7 +24,7 @@ _COMMENT = re.compile(r"\s*(?:#(?![\[a-z])|//|/\*|\*(?:\s|/|$)|--\s|\"\"\"|<!--)
 _DECIDES = re.compile(r"\b(?:return|raise|throw|yield|if|case|def|fn|func|function|class)\b")
 
 
-@dataclass
+@dataclass(eq=False)
 class _Excerpt:
     """Cited ranges of one file that touch."""
 
@@ -60,11 +60,11 @@ class _Excerpt:
 def excerpts(claims: Mapping[Citation, set[str]], room: int, spell: Spell) -> str:
     """Within `room` bytes. `claims` holds the words around each citation."""
     holders = _merged(list(claims), spell)
-    merged = list({id(holder): holder for holder in holders.values()}.values())
+    merged = list(dict.fromkeys(map(holders.__getitem__, claims)))
 
     # Citations take turns, so each gets a line before any gets two.
     room -= NOTE_BYTES
-    rankings = [_ranked(citation, claim) for citation, claim in claims.items()]
+    rankings = map(_ranked, claims, claims.values())
     for turn in itertools.zip_longest(*rankings):
         for citation, number in zip(claims, turn, strict=True):
             if number:
@@ -91,7 +91,7 @@ def _merged(citations: list[Citation], spell: Spell) -> dict[Citation, _Excerpt]
             last = _Excerpt(citation.source, citation.span)
         last.heading = f"{spell(last.source.path)}:{last.span}\n"
         holders[citation] = last
-    return {citation: holders[citation] for citation in citations}
+    return holders
 
 
 def _keep(excerpt: _Excerpt, number: int, room: int) -> int:
@@ -121,8 +121,11 @@ def _ranked(citation: Citation, claim: set[str]) -> list[int]:
     """Its lines, best first. A word counts for more the fewer of the lines have it."""
     numbers = citation.span.numbers[:MAX_RANKED_LINES]
     wanted = _terms(" ".join(claim))
-    lines = {number: citation.source.lines[number - 1][:400] for number in numbers}
-    shared = {number: wanted & _terms(line) for number, line in lines.items()}
+    lines = {}
+    shared = {}
+    for number in numbers:
+        lines[number] = citation.source.lines[number - 1][:400]
+        shared[number] = wanted & _terms(lines[number])
     frequency = Counter(itertools.chain.from_iterable(shared.values()))
 
     bearing = {}
@@ -149,4 +152,4 @@ def _own_worth(line: str, is_first: bool) -> float:
 
 
 def _terms(text: str) -> set[str]:
-    return {root(token) for token in tokens(text) if token not in STOP_WORDS}
+    return set(map(root, set(tokens(text)) - STOP_WORDS))

@@ -1,7 +1,6 @@
 """The reply where no model answered: the code that was asked for, then a map of the rest."""
 
 from collections.abc import Sequence
-from itertools import groupby
 
 from live_memory.answer import evidence
 from live_memory.answer.question import Question
@@ -41,7 +40,7 @@ def findings(disk: Disk, found: Found, question: Question, room: int, has_list: 
     if has_list:
         named_room = min(named_room, BESIDE_BYTES)
     shown = _named(disk, found, question, named_room, spell)
-    code_room -= sum(_size(block, spell) for block in shown)
+    code_room -= _size(shown, spell)
 
     is_narrow = found.evidence_tokens <= Breadth.NAMED.value and not found.named
     if not (shown and (has_list or is_narrow)):
@@ -51,7 +50,7 @@ def findings(disk: Disk, found: Found, question: Question, room: int, has_list: 
     if not shown:
         return ""
 
-    text = f"{words.EVIDENCE}\n{''.join(_text(block, spell) for block in shown)}"
+    text = f"{words.EVIDENCE}\n{_text(shown, spell)}"
     if not has_list and (elsewhere := _map(found, shown, map_room, spell)):
         text += f"\n{words.ELSEWHERE}\n{elsewhere}"
     return text
@@ -67,12 +66,12 @@ def _named(disk: Disk, found: Found, question: Question, room: int, spell: Spell
             continue
 
         block = excerpt(disk, source, span)
-        while not shown and span.length > 1 and _size(block, spell) > room:
+        while not shown and span.length > 1 and _size([block], spell) > room:
             span = Span(span.start, span.start + span.length * 3 // 4 - 1)
             block = excerpt(disk, source, span)
-        if _size(block, spell) <= room:
+        if _size([block], spell) <= room:
             shown.append(block)
-            room -= _size(block, spell)
+            room -= _size([block], spell)
     return shown
 
 
@@ -80,7 +79,8 @@ def _definitions(disk: Disk, found: Found, question: str) -> list[Definition]:
     """The one that the search chose for each name, and then others of that name, source first."""
     chosen = []
     others = []
-    for hit in [hit for hit in found.hits if hit.named and hit.symbol][:MAX_NAMED]:
+    named = [hit for hit in found.hits if hit.named and hit.symbol]
+    for hit in named[:MAX_NAMED]:
         name = hit.symbol.rpartition(".")[2]
         is_exact = hit.symbol != name and hit.symbol in question.replace("::", ".")
         for definition in references.definitions(disk.index, name):
@@ -92,7 +92,7 @@ def _definitions(disk: Disk, found: Found, question: str) -> list[Definition]:
 
 
 def _ranked(disk: Disk, found: Found, named: list[Block], room: int, spell: Spell) -> list[Block]:
-    repeated = sum(_size(block, spell) for block in named)
+    repeated = _size(named, spell)
     shown: list[Block] = []
     for block in evidence.select(disk, found, room + repeated, IN_BYTES):
         if _overlaps(named, block.path, block.anchor.span):
@@ -102,9 +102,9 @@ def _ranked(disk: Disk, found: Found, named: list[Block], room: int, spell: Spel
 
     fitting: list[Block] = []
     for block in shown:
-        if _size(block, spell) <= room or not (fitting or named):
+        if _size([block], spell) <= room or not (fitting or named):
             fitting.append(block)
-            room -= _size(block, spell)
+            room -= _size([block], spell)
     return fitting
 
 
@@ -114,25 +114,30 @@ def _around(disk: Disk, block: Block, named: list[Block]) -> list[Block]:
     if not source:
         return []
 
-    pieces = []
-    numbers = [number for number in block.anchor.span.numbers if number <= len(source.lines)]
-    for is_shown, run in groupby(numbers, lambda n: _overlaps(named, block.path, Span(n, n))):
-        filled = [number for number in run if source.lines[number - 1].strip()]
-        if filled and not is_shown:
-            pieces.append(excerpt(disk, source, Span(filled[0], filled[-1])))
-    return pieces
+    pieces: list[Span] = []
+    is_open = False
+    span = block.anchor.span
+    for number, line in enumerate(span.of(source.lines), span.start):
+        if _overlaps(named, block.path, Span(number, number)):
+            is_open = False
+        elif line.strip() and is_open:
+            pieces[-1] = Span(pieces[-1].start, number)
+        elif line.strip():
+            pieces.append(Span(number, number))
+            is_open = True
+    return [excerpt(disk, source, piece) for piece in pieces]
 
 
 def _overlaps(shown: Sequence[Block], path: str, span: Span) -> bool:
     return any(block.path == path and block.anchor.span.overlaps(span) for block in shown)
 
 
-def _text(block: Block, spell: Spell) -> str:
-    return f"{spell(block.path)}:{block.anchor.span}\n{block.text}"
+def _text(shown: Sequence[Block], spell: Spell) -> str:
+    return "".join(f"{spell(block.path)}:{block.anchor.span}\n{block.text}" for block in shown)
 
 
-def _size(block: Block, spell: Spell) -> int:
-    return len(_text(block, spell).encode())
+def _size(shown: Sequence[Block], spell: Spell) -> int:
+    return len(_text(shown, spell).encode())
 
 
 def _map(found: Found, shown: Sequence[Block], room: int, spell: Spell) -> str:

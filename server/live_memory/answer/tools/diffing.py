@@ -222,10 +222,15 @@ def _hunks(
             section.append(Part("…\n", heading))
         shown_until = min(edit.new.end + CONTEXT_LINES, next_edit - 1)
 
-        section += [new_line("", number) for number in range(first, edit.new.start)]
-        section += [old_line("-", text) for text in edit.old.of(old)[:MAX_PARTS_A_FILE]]
-        section += [new_line("+", number) for number in edit.new.numbers[:MAX_PARTS_A_FILE]]
-        section += [new_line("", number) for number in range(edit.new.end + 1, shown_until + 1)]
+        for number in range(first, edit.new.start):
+            section.append(new_line("", number))
+        for text in edit.old.of(old)[:MAX_PARTS_A_FILE]:
+            section.append(old_line("-", text))
+        for number in edit.new.numbers[:MAX_PARTS_A_FILE]:
+            section.append(new_line("+", number))
+        for number in range(edit.new.end + 1, shown_until + 1):
+            section.append(new_line("", number))
+
         if len(section) >= MAX_PARTS_A_FILE:
             return [*section[:MAX_PARTS_A_FILE], note(f"(The diff of {path} is cut here.)")]
     return section

@@ -45,7 +45,7 @@ def git_history(context: Context, given: History) -> list[Section]:
         wanted = f"{commit_of(repository, after or 'HEAD')}..{wanted}"
 
     commits = repository.log([wanted], MAX_COMMITS + 1, path)
-    section = [described(commit) for commit in commits[:MAX_COMMITS]]
+    section = list(map(described, commits[:MAX_COMMITS]))
     if len(commits) > MAX_COMMITS:
         section.append(note(f"(For older commits, give ref={commits[-1].id}.)"))
     return [section or [from_git(note("Nothing found."))]]
@@ -107,11 +107,13 @@ def described(commit: Commit, with_files: bool = True) -> Part:
     if with_files and commit.paths:
         first += f": {_some(commit.paths)}"
 
-    body = [line for line in body if line.strip()]
-    lines = [first, *(f"  > {line[:MAX_LINE_CHARS]}" for line in body[:MAX_BODY_LINES])]
-    if len(body) > MAX_BODY_LINES:
-        lines.append("  > …")
-    return Part("".join(f"{printable(line)}\n" for line in lines), is_from_git=True)
+    text = f"{printable(first)}\n"
+    filled = list(filter(str.strip, body))
+    for line in filled[:MAX_BODY_LINES]:
+        text += f"  > {printable(line[:MAX_LINE_CHARS])}\n"
+    if len(filled) > MAX_BODY_LINES:
+        text += "  > …\n"
+    return Part(text, is_from_git=True)
 
 
 def _some(names: Sequence[str]) -> str:
@@ -126,7 +128,7 @@ def _blamed(repository: Repository, path: str, by_commit: dict[str, list[int]]) 
     if "" in by_commit:
         section.append(from_git(note(f"Lines {_runs(by_commit[''])}: not committed yet")))
 
-    ids = [commit for commit in by_commit if commit]
+    ids = list(filter(None, by_commit))
     for commit in repository.describe(ids) if ids else []:
         full = next(one for one in ids if one.startswith(commit.id))
         part = described(commit, with_files=False)

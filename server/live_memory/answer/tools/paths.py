@@ -102,7 +102,8 @@ def _expanded(pattern: str) -> list[str]:
         glob = waiting.pop()
         if found := _BRACES.search(glob):
             before, after = glob[: found.start()], glob[found.end() :]
-            waiting += [before + choice + after for choice in found[1].split(",")]
+            for choice in found[1].split(","):
+                waiting.append(before + choice + after)
         else:
             globs.append(glob)
         if len(globs) + len(waiting) > MAX_GLOBS:

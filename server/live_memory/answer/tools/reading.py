@@ -105,7 +105,7 @@ def list_files(context: Context, given: ListFiles) -> list[Section]:
     if not found:
         return [base.nothing_found(context, wanted)]
     if len(found) <= MAX_LISTED:
-        return [[note(path) for path in found]]
+        return [list(map(note, found))]
 
     groups = _grouped(found)
     section = [note(f"{counted(len(found), 'file')}:")]
@@ -162,7 +162,7 @@ def _outline(context: Context, source: Source, within: Span) -> Section:
         if section.title:
             spans.setdefault(section.span.start, section.span)
 
-    numbers = sorted(number for number in spans if within.start <= number <= within.end)
+    numbers = sorted(spans.keys() & within.numbers)
     heading = f"[outline] {printable(source.path)}\n"
     entries = []
     for number in numbers[:MAX_OUTLINE_ENTRIES]:
@@ -186,7 +186,8 @@ def _defined(context: Context, source: Source) -> list[Defined]:
 def _grouped(found: list[str]) -> Counter[str]:
     """By their folders, as deep as still makes a short list."""
     best: Counter[str] = Counter()
-    for depth in range(1, max(path.count("/") for path in found) + 2):
+    deepest = max(path.count("/") for path in found)
+    for depth in range(1, deepest + 2):
         groups = Counter("/".join(path.split("/")[:depth]) for path in found)
         if len(groups) > MAX_LISTED and len(best) > 1:
             break

@@ -58,7 +58,7 @@ def search(context: Context, given: Search) -> list[Section]:
     query = Query(given.query, SEARCH_HITS, embedding_model=context.embedding_model)
     found = retrieve(disk.index, disk.checkout, query)
     room = min(SEARCH_TOKENS, context.room * 9 // 10)
-    chosen = [block for block in evidence.select(disk, found, room, context.scale) if block.is_code]
+    chosen = evidence.select(disk, found, room, context.scale)
     if not chosen:
         return [base.nothing_found(context)]
 
@@ -184,15 +184,24 @@ def _lines(context: Context, given: Grep, matches: _Matches) -> Section:
         source = context.disk.checkout.try_read(path) if left else None
         if not source:
             continue
-        current = [one for one in found if source.lines[one.line - 1 : one.line] == (one.text,)]
-        shown = current[: min(in_file, left)]
+        shown = _still_there(source, found)[: min(in_file, left)]
         section += _in_file(context, given, source, shown)
         left -= len(shown)
         not_shown[path] -= len(shown)
+        if not not_shown[path]:
+            del not_shown[path]
 
-    if rest := {path: count for path, count in not_shown.items() if count}:
-        section += [note("Matching lines that are not shown, by file:"), *_files(rest)]
+    if not_shown:
+        section += [note("Matching lines that are not shown, by file:"), *_files(not_shown)]
     return section
+
+
+def _still_there(source: Source, found: list[Match]) -> list[Match]:
+    current = []
+    for match in found:
+        if match.line <= len(source.lines) and source.lines[match.line - 1] == match.text:
+            current.append(match)
+    return current
 
 
 def _in_file(context: Context, given: Grep, source: Source, found: list[Match]) -> Section:

@@ -8,6 +8,8 @@ from live_memory.answer.tools import diffing, history, reading, searching
 from live_memory.answer.tools.base import Arguments, Context, Section
 from live_memory.models.base import ToolSpec
 
+_KEPT = ("type", "items", "enum")
+
 
 @dataclass(frozen=True)
 class Tool:
@@ -26,8 +28,7 @@ class Tool:
         properties = {}
         for name, field in full["properties"].items():
             if not self.arguments.model_fields[name].exclude:
-                kept = [key for key in ("type", "items", "enum") if key in field]
-                properties[name] = {key: field[key] for key in kept}
+                properties[name] = {key: field[key] for key in _KEPT if key in field}
 
         schema = {"type": "object", "properties": properties}
         if "required" in full:

@@ -131,14 +131,13 @@ class Toolbox:
     def _within_room(self, sections: list[Section]) -> str:
         """Short sections leave the rest of their share to the long ones."""
         room = min(RESULT_TOKENS, self._room)
-        sizes = [len(_rendered(section)) for section in sections]
-        summaries = [any(part.is_summary for part in section) for section in sections]
+        turns = sorted(enumerate(sections), key=lambda numbered: _turn(numbered[1]))
         kept: dict[int, Section] = {}
-        for position in sorted(range(len(sections)), key=lambda n: (not summaries[n], sizes[n])):
+        for position, section in turns:
             share = room // (len(sections) - len(kept))
-            if summaries[position]:
+            if _is_summary(section):
                 share = max(share, room // 3)
-            kept[position] = self._beginning(sections[position], min(ONE_TARGET_TOKENS, share))
+            kept[position] = self._beginning(section, min(ONE_TARGET_TOKENS, share))
             room -= self._budget.tokens(_rendered(kept[position]))
 
         parts: Section = []
@@ -167,6 +166,15 @@ class Toolbox:
         self.paths.update(anchor.path for anchor in part.anchors)
         if part.is_from_git:
             self.from_git.append(part.heading + part.text)
+
+
+def _is_summary(section: Section) -> bool:
+    return bool(section) and section[0].is_summary
+
+
+def _turn(section: Section) -> tuple[bool, int]:
+    """Summaries come first, and then the shortest."""
+    return not _is_summary(section), len(_rendered(section))
 
 
 def _rendered(parts: Section) -> str:
