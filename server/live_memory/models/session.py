@@ -194,7 +194,7 @@ class SessionModel:
 
     def _record(self, result: dict[str, Any], max_tokens: int, reply: Reply) -> None:
         usage = messages.usage(result.get("usage") or {})
-        if usage.prompt_tokens or result.get("streamed"):
+        if result.get("isAnswered") or result.get("streamed") or usage.prompt_tokens:
             reply.rounds.append(usage)
         # No stop reason is passed on, so a reply that used all of its tokens counts as cut.
         reply.truncated = usage.output_tokens in (max_tokens, max_tokens + THINKING_TOKENS)
