@@ -1,4 +1,4 @@
-:; . "$CLAUDE_PLUGIN_ROOT/server/start" # A label to cmd.exe. sh leaves here, and never returns.
+@rem 2>/dev/null; . "$CLAUDE_PLUGIN_ROOT/server/start" # For sh, which never comes back.
 @echo off
 rem The twin of `start`, for Windows.
 rem hooks.json says `set -- NAME; . start.cmd NAME`, which every shell of Claude Code accepts:
