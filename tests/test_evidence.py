@@ -94,3 +94,11 @@ def test_files_that_change_together_join_a_question_about_a_change(box, local):
     (cache,) = box.data.glob("checkouts/*/history.json")
     cache.write_text("[damaged")
     assert ranked(local, change) == ["currencies.py", "menu.ts"]
+
+
+def test_a_plain_word_has_a_list_of_uses_only_if_code_uses_it(box, local):
+    box.write("a.py", "# No caching here.\nrows = fetch()\n")
+    with local.state() as state:
+        state.index.build(state.checkout)
+        found = retrieve(state.index, state.checkout, Query("Who calls fetch? Is caching used?"))
+    assert found.uses_of == ("fetch",)

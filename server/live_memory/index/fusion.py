@@ -14,7 +14,7 @@ from live_memory.index.terms import keywords, name_parts, root
 # Documents and configuration then need more than 1, since they earn nothing from names and links.
 _WEIGHTS = {
     Kind.SOURCE: 1.0,
-    Kind.TEST: 0.5,
+    Kind.TEST: 0.6,
     Kind.EXAMPLE: 0.6,
     Kind.DOCS: 0.55,
     Kind.CONFIG: 0.6,
@@ -36,7 +36,7 @@ _FILE_NAME = 0.6
 # What the sum is multiplied by.
 _FRAGMENT = 0.8  # it defines nothing: imports, or the middle of a function
 _SIZE_EXPONENT = -0.1  # of two equal matches, the shorter leaves more room for others
-_SIZE_BASE = 500  # characters; below this, being shorter is hardly a merit
+_SIZE_BASE = 200  # characters; below this, being shorter is hardly a merit
 _SAME_FILE = 0.99  # for each better chunk in its file
 _NAMELESS = 0.95  # and, if it has no symbol, for each such: they may be rows of data
 

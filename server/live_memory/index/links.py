@@ -13,8 +13,8 @@ from live_memory.index.terms import any_of, keywords, root, terms, tokens
 
 SEEDS = 10  # best chunks whose links are followed
 _CALLEE = 0.6  # added if one of them uses it
-_CALLER = 0.25  # if it uses one of them
-_SHARES = 1.0  # if it has the rare names that they have
+_CALLER = 0.4  # if it uses one of them
+_SHARES = 0.8  # if it has the rare names that they have
 _USES_A_NAME = 0.3  # if it uses a name that the question gives
 _USES_ASKED_FOR = 1.0
 

@@ -17,7 +17,7 @@ _KEPT = 1500  # matches; enough that source survives a crowd of tests and docume
 _COMMON_SHARE = 0.1
 _COMMON_COUNT = 2000  # but below this many chunks it costs nothing
 _ENOUGH_WORDS = 5  # a shorter query keeps its common words
-_OUTLINE = 0.4  # what a match of a file's path and definitions adds to its chunks
+_OUTLINE = 0.3  # what a match of a file's path and definitions adds to its chunks
 _OUTLINE_ONLY = 5  # best files that are candidates even if no word of their text matches
 # A file with this many of the matches is a data dump, and may hide all others.
 _FLOOD = _KEPT // 4

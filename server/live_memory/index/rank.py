@@ -22,10 +22,10 @@ from live_memory.index.vectors import Similar
 
 # What the best match by meaning adds. Words do better where the question gives names.
 _MEANING = 1.3
-_MEANING_BESIDE_NAMES = 0.4
+_MEANING_BESIDE_NAMES = 0.6
 _HISTORY = 1.0  # added to the best chunk of a file that always changes with the best files
 
-_HEAD = 12  # chunks that keep their places when the search is widened
+_HEAD = 20  # chunks that keep their places when the search is widened
 # The place kept for a document or configuration, low enough to cost the source little.
 _BESIDES_CODE = 8
 _FAIR_MATCH = 0.5  # what its words must score
@@ -57,11 +57,6 @@ class Search:
     def knows_a_name(self) -> bool:
         """Whether something that the question writes as code is defined here."""
         return any(name.certain and self._is_defined(name) for name in self._intent.names)
-
-    def uses_asked_for(self) -> list[str]:
-        """In "where is caching used?", a plain word is a name only if something defines it."""
-        asked = self._intent.uses_of
-        return [name.text for name in asked if name.certain or self._is_defined(name)]
 
     def run(self, limit: int, model: Embedder | None, history: History | None) -> list[Hit]:
         """The best chunks first."""
@@ -139,11 +134,12 @@ class Search:
             return
 
         db, intent = self._catalogue.db, self._intent
+        asked_for = [name.text for name in intent.uses_of]
         given = []
         if intent.plans_a_change or intent.wants_tests:
             given = [name.text for name in intent.names if name.certain]
         seeds = self._fusion.best(links.SEEDS)
-        self._fusion.add(links.around(db, seeds), links.uses(db, given, self.uses_asked_for()))
+        self._fusion.add(links.around(db, seeds), links.uses(db, given, asked_for))
 
     def _widen(self, history: History | None) -> None:
         """Adds what completes an answer, though it would seldom start one."""

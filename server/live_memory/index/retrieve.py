@@ -1,17 +1,18 @@
 """The one way in to search: a query goes in, and scored hits come out."""
 
 import sqlite3
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from live_memory.index import embedder, history, intent, overview
+from live_memory.index import embedder, history, intent, overview, references
 from live_memory.index.embedder import Embedder
 from live_memory.index.hits import Hit, Query
 from live_memory.index.intent import Breadth, Intent
 from live_memory.index.model_files import Unavailable
-from live_memory.index.question import named_files
+from live_memory.index.question import Name, named_files
 from live_memory.index.rank import Search
 from live_memory.index.scores import Source
 from live_memory.index.store import Index
+from live_memory.index.use_kinds import UseKind
 from live_memory.repo.checkout import Checkout
 
 __all__ = ["Found", "Hit", "Query", "repository_map", "retrieve"]
@@ -36,6 +37,7 @@ class Found:
 
 def retrieve(index: Index, checkout: Checkout, query: Query) -> Found:
     asked = intent.read(query.text, query.previous)
+    asked = replace(asked, uses_of=tuple(name for name in asked.uses_of if _is_code(index, name)))
     named = tuple(named_files(asked.text, checkout.files))
 
     commits = None
@@ -50,10 +52,9 @@ def retrieve(index: Index, checkout: Checkout, query: Query) -> Found:
         if breadth is not Breadth.NAMED and Source.MEANING in query.sources:
             model = _model(sql, query.embedding_model)
         hits = search.run(query.limit or _HITS[breadth], model, commits)
-        uses_of = search.uses_asked_for()
 
     allowed = tuple(hit for hit in hits if hit.path in checkout.files)
-    return Found(named, allowed, breadth.value, tuple(uses_of))
+    return Found(named, allowed, breadth.value, tuple(name.text for name in asked.uses_of))
 
 
 def repository_map(index: Index, checkout: Checkout, max_chars: int) -> tuple[str, list[str]]:
@@ -63,6 +64,13 @@ def repository_map(index: Index, checkout: Checkout, max_chars: int) -> tuple[st
     if not all(path in checkout.files for path in paths):
         return "", []  # the index is behind, and may name a refused file
     return text, paths
+
+
+def _is_code(index: Index, name: Name) -> bool:
+    """In "where is caching used?", a word that only comments and documents have is no name."""
+    if name.certain or references.definitions(index, name.text):
+        return True
+    return any(use.kind is not UseKind.MENTION for use in references.uses(index, name.text))
 
 
 def _breadth(asked: Intent, is_known: bool) -> Breadth:
