@@ -376,6 +376,14 @@ def test_a_data_dump_does_not_crowd_out_code(db, name):
     assert paths(db, "How is the late fee added to an invoice?")[0] == "billing.py"
 
 
+def test_a_page_is_not_followed_by_its_translations(db):
+    pages = ["docs/ar-SA/ship.md", "docs/de/ship.md", "docs/ship.md", "docs/ship.zh-CN.md"]
+    add(db, dict.fromkeys(pages, "Deploy a release to staging."))
+    add(db, {"docs/undo.md": "A release that fails on staging is not kept; deploy the last."})
+    question = "What do the docs say on deploying a release to staging?"
+    assert paths(db, question)[:2] == ["docs/ship.md", "docs/undo.md"]
+
+
 def test_the_map_says_how_to_build_and_test(empty):
     files = {
         "Makefile": "CC := cc\nbuild: a.o\n\tcc a.o\ntest:\n\t./a",

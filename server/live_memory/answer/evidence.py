@@ -209,7 +209,8 @@ def _outlines(disk: Disk, found: Found, code: Sequence[Block]) -> Iterator[Block
         if hit.path not in found.named and not is_shown(hit.path, hit.span):
             left.setdefault(hit.path, []).append(hit)
     for path, hits in left.items():
-        yield _outline(path, hits, _OUTLINE_ENTRIES)
+        with_symbol = [hit for hit in hits if hit.symbol]
+        yield _outline(path, with_symbol or hits, _OUTLINE_ENTRIES)
 
 
 def _outline(path: str, places: Sequence[Defined | Chunk | Hit], most: int) -> Block:

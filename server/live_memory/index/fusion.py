@@ -2,6 +2,7 @@
 
 import heapq
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
@@ -43,6 +44,12 @@ _NAMELESS = 0.95  # and, if it has no symbol, for each such: they may be rows of
 _CONTINUED = 50  # best chunks whose functions are completed
 _REACH = 4  # chunks on either side
 _PIECE = 0.5  # of a chunk's score, what the next piece of its function gets
+
+_TRANSLATED = 0.9  # so that the original wins a tie
+_SAID_BEFORE = 0.3  # the same page ranks higher in another language
+_LANGUAGE = re.compile(
+    r"(?<=[/._-])(?:[a-z]{2}[-_][A-Z][A-Za-z]{1,3}|ar|de|en|es|fr|it|ja|ko|pl|pt|ru|tr|vi|zh)[/.]"
+)
 
 _SPARE = 5  # chunks loaded for each one wanted, since file names and sizes change the order
 _MOST_SPARE = 120
@@ -114,7 +121,13 @@ class Fusion:
 
         in_file: Counter[str] = Counter()
         nameless: Counter[str] = Counter()
+        pages: dict[str, str] = {}
         for chunk in loaded:
+            if chunk.kind is Kind.DOCS:
+                best_version = pages.setdefault(_LANGUAGE.sub("", chunk.path), chunk.path)
+                if best_version != chunk.path:
+                    scores[chunk.id] *= _SAID_BEFORE
+
             scores[chunk.id] *= _SAME_FILE ** in_file[chunk.path]
             in_file[chunk.path] += 1
             if not chunk.symbol:
@@ -132,6 +145,8 @@ class Fusion:
             factor *= math.pow(chunk.size + _SIZE_BASE, _SIZE_EXPONENT)
             if not chunk.names:
                 factor *= _FRAGMENT
+            if chunk.kind is Kind.DOCS and _is_translated(chunk.path):
+                factor *= _TRANSLATED
             self._factors[chunk.id] = factor
 
         total = self._chunks.get(chunk.id, 0.0) + self._files.get(file_of(chunk.id), 0.0)
@@ -158,6 +173,11 @@ class Fusion:
         for chunk, file in zip(chunks, files, strict=True):
             rough[chunk] = (own(chunk, 1e-9) + shared(file, 0.0)) * weights[kinds[file]]
         return sorted(rough, key=rough.__getitem__, reverse=True)[:limit]
+
+
+def _is_translated(path: str) -> bool:
+    language = _LANGUAGE.search(path)
+    return language is not None and not language[0].startswith("en")
 
 
 def _module(path: str) -> str:
