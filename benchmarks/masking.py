@@ -6,6 +6,7 @@ positive. Misses and changed lines are listed on standard error.
 """
 
 import argparse
+import itertools
 import sys
 import time
 from collections import Counter
@@ -14,6 +15,9 @@ from pathlib import Path
 from benchmarks import masking_samples as samples
 from live_memory.repo.masking import mask
 from live_memory.repo.text import Unreadable, to_text
+
+GENERATED = 1000
+GENERATED_FORMS = ('password = "§"', "password: §", "API_TOKEN=§")
 
 
 def report_catch_rate():
@@ -33,6 +37,23 @@ def report_catch_rate():
 
     changed = [code for code in samples.ORDINARY if mask(code) != code]
     print(f"look-alikes: {len(changed)} of {len(samples.ORDINARY)} masked")
+
+
+def report_generated_values():
+    """A generated value can look like a name by chance, most of all a short one with no quotes."""
+    alphabets = {
+        "letters and digits": samples.ALPHANUMERIC,
+        "with symbols": samples.ALPHANUMERIC + "!@#$%^&*()-_=+[]{}:;,.?",
+    }
+    for (name, alphabet), length in itertools.product(alphabets.items(), (12, 20, 32)):
+        caught = Counter()
+        for form, seed in itertools.product(GENERATED_FORMS, range(GENERATED)):
+            value = samples.made_up(length, alphabet, seed)
+            if not samples.leaks(value, mask(form.replace(samples.SLOT, value))):
+                caught[form] += 1
+
+        shares = [f"{form} {caught[form] / GENERATED:.1%}" for form in GENERATED_FORMS]
+        print(f"{length} characters, {name}: {', '.join(shares)}")
 
 
 def texts(corpus):
@@ -89,6 +110,8 @@ def main():
             parser.error(f"there is no folder {corpus}")
 
     report_catch_rate()
+    report_generated_values()
+
     whole = Counter()
     for corpus in corpora:
         count = count_false_positives(corpus)

@@ -77,6 +77,13 @@ _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _DIGITS = re.compile(r"\d+")
 _DIGIT_AS_LETTER = re.compile(r"[A-Za-z]\d+[a-z]")
 _CONVERSION = re.compile(r"[a-z]{3,}2[a-z]{3,}")
+_CASE_TURNS = re.compile(r"[a-z\d](?=[A-Z])|[A-Z]{2}(?=[a-z])")
+# A short word or abbreviation, or syllables with no more consonants in a row than English has.
+_SPEAKABLE = re.compile(
+    r"id|i[nsfo]|o[nfrs]|a[st]|to|by|my|up|db|ui|ctx|cfg|str|msg|xml|html|https?|sql|ssl|tls"
+    r"|(?=...)(?!.*(?:q[^u]|[jvxz][^aeiouytcp]))"
+    r"(?:[^aeiouy\d]{0,3}+[aeiouy]{1,3}+)++[^aeiouy\d]{0,4}"
+)
 _UNSPEAKABLE = re.compile(r"[b-df-hj-np-tv-xz]{7}")
 _HEX = re.compile(r"(?:0x)?(?=[\da-fA-F-]*\d)[\da-fA-F-]{16,}")
 _BLOB = re.compile(r"[\w+/-]{16,}")
@@ -117,7 +124,8 @@ def is_random(value: str) -> bool:
 
 
 def has_jumbled_word(code: str) -> bool:
-    return any(map(_is_jumbled_word, _RUN.findall(_TERM.sub("Term", code))))
+    plain = _TERM.sub("Term", code)
+    return _is_scrambled(plain) or any(map(_is_jumbled_word, _RUN.findall(plain)))
 
 
 def _is_random_blob(blob: str) -> bool:
@@ -145,7 +153,7 @@ def _is_encoded_text(value: str) -> bool:
 
 
 def _is_jumbled(value: str) -> bool:
-    if any(map(_is_jumbled_word, _RUN.findall(value))):
+    if _is_scrambled(value) or any(map(_is_jumbled_word, _RUN.findall(value))):
         return True
 
     # Symbols may cut it into pieces that are too short to tell.
@@ -154,14 +162,24 @@ def _is_jumbled(value: str) -> bool:
     return len(_DIGITS.findall(value)) >= 2 and bool(_SYMBOL.search(value))
 
 
+def _is_scrambled(value: str) -> bool:
+    """Whether it is cut, at each change of case, into pieces of which many are no word."""
+    if not value.isascii() or len(_CASE_TURNS.findall(value)) < 2 or _ECHO.search(value):
+        return False
+
+    pieces = _PIECE.findall(value)
+    odd = [piece for piece in pieces if not _SPEAKABLE.fullmatch(piece.lower())]
+    odd_length = len("".join(odd))
+    return len(odd) >= 3 and odd_length >= 5 and odd_length * 3 >= len("".join(pieces))
+
+
 def _is_jumbled_word(word: str) -> bool:
     if len(word) < 4 or _CONVERSION.fullmatch(word):
         return False
 
     letters = _DIGITS.sub("", word)
     if len(letters) == len(word):
-        case_keeps_turning = len(word) >= 10 and len(_PIECE.findall(word)) * 2 >= len(word)
-        return case_keeps_turning or (len(word) >= 12 and bool(_UNSPEAKABLE.search(word)))
+        return len(word) >= 12 and bool(_UNSPEAKABLE.search(word))
 
     if len(letters) < 2 or (len(word) < SHORTEST and word.islower()):
         return False
