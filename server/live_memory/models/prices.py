@@ -6,7 +6,6 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
 from live_memory.core import money
-from live_memory.core.money import dollars as dollars
 from live_memory.models.base import Route, Usage
 from live_memory.models.messages import HAIKU
 
