@@ -147,6 +147,7 @@ def test_each_form_is_verified_when_true_and_marked_when_false(disk, form):
         "It has `def made_up(x)`.",
         "It has `MADE_UP = 3`.",
         "It has `@made_up`.",
+        "It returns a new `MadeUp`.",
         "Both classes define `made_up`.",
         "It has many callers, e.g. `made_up`.",
         "See _src/made_up.py_.",
@@ -175,6 +176,7 @@ def test_false_places_and_names_are_marked(disk, said):
         "A new `parse_rows` function would do, and I suggest a helper called `parse_cells`.",
         "Use `lodash.debounce` instead, or `Path.read_text` in a `ThreadPoolExecutor`.",
         "1. Add a helper, e.g. `parse_rows`.\n2. You need to create `RowError` too.",
+        "That means a new `has_table` / `HasTable`.",
         "Rename `check` to `check_user`.",
         "There is no `verify_pin` or `verify_code`, and `pin.py` does not exist.",
         "It calls example.app:443, docs.rs:443, db.internal:5432 and localhost:8080.",
@@ -218,6 +220,10 @@ def test_a_real_commit_is_not_marked(disk):
         ("src\\auth.py:1", "src/auth.py:1"),
         ("line 2 of auth.py", "line 2 of src/auth.py"),
         ("`second` is at index.ts:1", "`second` is at b/index.ts:1"),
+        (
+            "f.py:1\nBoth (:2) do (src/auth.py:5), as does `:1`",
+            "f.py:1\nBoth (f.py:2) do (src/auth.py:5), as does `src/auth.py:1`",
+        ),
         ("f.py:10-13", "f.py:10-12"),
         ("lines 10-13 of f.py", "lines 10-12 of f.py"),
         ("huge.py:1-20", "huge.py:1-10 (the rest of the range was not read)"),
@@ -225,6 +231,14 @@ def test_a_real_commit_is_not_marked(disk):
 )
 def test_citations_are_rewritten_so_that_they_can_be_opened(disk, said, checked):
     assert check(disk, said).text == checked
+
+
+def test_a_short_gap_between_two_lines_that_were_seen_is_bridged(disk):
+    source = disk.checkout.read("huge.py")
+    given = citations.Given([disk.anchor(source, Span(n, n)) for n in (20, 22, 30)])
+    assert citations.check(disk, "huge.py:20-22", given).text == "huge.py:20-22"
+    wide = citations.check(disk, "huge.py:22-30", given)
+    assert places(wide.citations) == ["huge.py:22", "huge.py:30"]
 
 
 def test_paths_can_be_spelt_for_another_folder(disk):

@@ -65,6 +65,15 @@ def test_a_long_grep_gives_the_total_and_what_it_left_out(local):
     assert found.endswith("not shown, by file:\na.py (125)\nb.py (125)\n")
 
 
+def test_grep_cuts_long_lines_and_shows_little_of_generated_files(local):
+    local.box.write("a.py", f"wombat = '{'x ' * 400}'\n")
+    local.box.write("api.pb.go", "// wombat\n" * 30)
+    found = result(local, "grep", text="wombat")
+    assert "[line cut]\n[code] api.pb.go" in found
+    assert found.endswith("api.pb.go (28)\n")
+    assert len(found) < 500
+
+
 def test_grep_cannot_stall_or_probe_a_secret(local):
     local.box.write("k.py", f"TOKEN = 'ghp_{'a1B2' * 9}'\nline = '{'a' * 900}!'\n")
     assert results(local, grep("ghp_a1B2"), grep("(a+)+$b")) == ["Nothing found.\n"] * 2
@@ -101,6 +110,8 @@ def test_list_files_takes_globs_with_brackets_and_braces(local):
         "{app,r}/**/*.ts": files[1:2],
         "**/b*.py": ["src/billing.py"],
         "src/**/[ab]uth.py": ["src/auth.py"],
+        "app/*.md": ["Nothing found."],
+        "app/**/*.md": files[2:],
         "w/": files[2:],
         f"{local.box.repo}/r/": files[1:2],
     }

@@ -43,7 +43,8 @@ def lay_out(
     answer_tokens = max(1, min(question.answer_tokens // 2, budget.output * 3 // 4))
     retrieved = render([*evidence.notes, *evidence.packed.fresh])
     cited_lines = max(1, question.answer_tokens // 2 // TOKENS_A_LINE)
-    material = prompts.material(retrieved, evidence.uses.text, _notes(snapshot, evidence, question))
+    notes = _notes(snapshot, evidence, question)
+    material = prompts.material(question.text, retrieved, evidence.uses.text, notes)
     asking = prompts.question(question.text, seconds_left, answer_tokens, cited_lines)
     tail = f"{material}\n{asking}"
 

@@ -109,9 +109,9 @@ class _Checker:
         with_lines = set()
         joined = set()
         for pointer in line.pointers:
-            with_lines.add(pointer.names[0])
+            with_lines.add(pointer.name)
             if pointer.is_joined:
-                joined.add(pointer.names[0])
+                joined.add(pointer.name)
             yield from self._pointer(line.text, pointer)
         if line.is_fenced:
             return
@@ -125,7 +125,7 @@ class _Checker:
     def _pointer(self, text: str, pointer: Pointer) -> Iterator[_Edit]:
         for numbers in pointer.numbers:
             around = text[max(0, numbers.start - CLAIM_CHARS) : numbers.end + CLAIM_CHARS]
-            claim = words_of(around) - words_of(pointer.names[0].written)
+            claim = words_of(around) - words_of(pointer.name.written)
             if not numbers.is_certain and self._is_a_value(pointer, numbers):
                 return
 
@@ -139,10 +139,7 @@ class _Checker:
         self._looks += 1
         if self._looks > MAX_CITATIONS:
             return None
-        for name in pointer.names:
-            if reading := self._shown.verify(self._candidates(name), numbers.span, claim):
-                return reading
-        return None
+        return self._shown.verify(self._candidates(pointer.name), numbers.span, claim)
 
     def _candidates(self, name: FileName) -> Sequence[str]:
         named = sorted(self._named_in_full.intersection(name.paths))
@@ -154,7 +151,7 @@ class _Checker:
         if self._looks > MAX_CITATIONS:
             return False
         self._looks += 1
-        sources = map(self._disk.checkout.try_read, self._candidates(pointer.names[0]))
+        sources = map(self._disk.checkout.try_read, self._candidates(pointer.name))
         for source in filter(None, sources):
             is_no_line = numbers.span.start > len(source.lines)
             if is_no_line and str(numbers.span) in "\n".join(source.lines):
@@ -164,19 +161,20 @@ class _Checker:
     def _rewrite(
         self, text: str, pointer: Pointer, numbers: Numbers, reading: Reading | None
     ) -> Iterator[_Edit]:
-        name = pointer.names[0]
+        name = pointer.name
         path = name.paths[0] if len(name.paths) == 1 else ""
+        gets_path = pointer.is_joined or pointer.is_bare
         ranges = [text[numbers.start : numbers.end]]
         mark = MARK
         if reading:
             path = reading.source.path
             mark = "" if reading.is_whole else PART_MARK
-            if pointer.is_joined or reading.spans != (numbers.span,):
+            if gets_path or reading.spans != (numbers.span,):
                 ranges = list(map(str, reading.spans))
         else:
             self.unverified.append(f"{path or name.written}:{numbers.span}")
 
-        if pointer.is_joined:
+        if gets_path:
             yield _joined(text, pointer, numbers, path, ranges)
         else:
             yield _Edit(numbers.start, numbers.end, (_Piece(", ".join(ranges)),))
@@ -229,13 +227,13 @@ class _Checker:
 
 def _joined(text: str, pointer: Pointer, numbers: Numbers, path: str, ranges: list[str]) -> _Edit:
     """Every range of a list gets the path, so that each can be opened as it stands."""
-    name = pointer.names[0]
+    name = pointer.name
     pieces = []
-    if numbers is pointer.numbers[0]:
+    if pointer.is_joined and numbers is pointer.numbers[0]:
         start = name.start
     else:
         start = numbers.start - 1 if text[numbers.start - 1] == ":" else numbers.start
-        if text[start - 1] not in " `":
+        if start and text[start - 1] in ",;、/":
             pieces.append(_Piece(" "))
 
     for position, lines in enumerate(ranges):

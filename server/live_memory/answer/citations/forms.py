@@ -3,7 +3,7 @@
 import bisect
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from live_memory.answer.citations.files import FileName, Files
 from live_memory.core.span import Span
@@ -51,8 +51,6 @@ _OF_SOMETHING_ELSE = re.compile(
 )
 _PORT_BEFORE = re.compile(r"(?:\bon|\bport|\bto|\baddr\w*|\bbinds?|\bis|\blistens? at) [(`]{0,2}$")
 _FENCE = re.compile(r"\s*(?:```[^`]*|~~~.*)$")
-# Between a name and the words that give its lines.
-_ADJACENT_CHARS = 12
 
 
 @dataclass(frozen=True)
@@ -67,10 +65,11 @@ class Numbers:
 class Pointer:
     """Lines of a file."""
 
-    names: tuple[FileName, ...]  # those that it can belong to, likeliest first
+    name: FileName
     numbers: tuple[Numbers, ...]
     is_joined: bool = False  # written as path:line
     markup: str = ""  # that closes the path before its colon
+    is_bare: bool = False  # written as :line, away from its path
 
 
 @dataclass(frozen=True)
@@ -119,16 +118,18 @@ def _after_names(line: str, names: list[FileName], in_table_of_lines: bool) -> I
         if _COLUMN_FOLLOWS.match(line, name.end):
             numbers = numbers[:1]
         if numbers:
-            yield Pointer((name,), numbers, bool(joined), joined["markup"] if joined else "")
+            yield Pointer(name, numbers, bool(joined), joined["markup"] if joined else "")
 
 
 def _loose(
     line: str, names: list[FileName], taken: list[Pointer], latest: FileName | None
 ) -> Iterator[Pointer]:
-    """Such as "line 12" and ":12", which belong to a file that is named nearby."""
+    """Such as "line 12" and ":12", which as a rule belong to the file named last."""
     starts = [name.start for name in names]
     used: set[int] = set()
+    with_lines = set()
     for pointer in taken:
+        with_lines.add(pointer.name)
         used.update(one.start for one in pointer.numbers)
 
     for found in _LOOSE.finditer(line):
@@ -144,33 +145,20 @@ def _loose(
             continue
         used.update(one.start for one in numbers)
 
-        before = names[max(0, following - 2) : following]
-        if found["colon"]:
+        is_bare = bool(found["colon"])
+        if is_bare:
             if _PORT_BEFORE.search(line[max(0, found.start() - 20) : found.start()]):
                 continue
-            first = numbers[0]
-            numbers = (Numbers(first.start, first.end, first.span, False), *numbers[1:])
+            numbers = (replace(numbers[0], is_certain=False), *numbers[1:])
 
-        owners = _owners(line, found.start(), numbers[-1].end, before, names[following:][:1])
-        if not before and latest and not _is_followed(line, numbers[-1].end, owners):
-            owners.append(latest)
-        if owners:
-            yield Pointer(tuple(owners), numbers)
-
-
-def _owners(
-    line: str, start: int, end: int, before: list[FileName], after: list[FileName]
-) -> list[FileName]:
-    if _is_followed(line, end, after):
-        return after
-    if before and start - before[-1].end <= _ADJACENT_CHARS:
-        return before[-1:]
-    return [*reversed(before), *after]
-
-
-def _is_followed(line: str, end: int, after: list[FileName]) -> bool:
-    """As in "line 12 of f.py"."""
-    return bool(after) and bool(_OF.fullmatch(line, end, after[0].start))
+        owner = names[following - 1] if following else latest
+        later = names[following] if following < len(names) else None
+        if later and not is_bare and later not in with_lines:
+            is_given = _OF.fullmatch(line, numbers[-1].end, later.start)  # "line 12 of f.py"
+            if is_given or not following:
+                owner = later
+        if owner:
+            yield Pointer(owner, numbers, is_bare=is_bare)
 
 
 def _numbers(line: str, position: int, limit: int, is_worded: bool) -> tuple[Numbers, ...]:

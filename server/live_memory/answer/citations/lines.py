@@ -14,6 +14,8 @@ from live_memory.repo.checkout import Source
 MAX_OVERRUN = 10
 # Of a range that was seen only in pieces.
 MAX_PIECES = 4
+# A range whose ends were seen is a true place, even if this many lines between them were not.
+MAX_GAP = 2
 
 
 @dataclass(frozen=True)
@@ -113,6 +115,10 @@ class Shown:
                 pieces.append(Span(number, number))
         if not pieces:
             return None
+
+        has_both_ends = Span(pieces[0].start, pieces[-1].end) == span
+        if has_both_ends and span.length - sum(piece.length for piece in pieces) <= MAX_GAP:
+            return Reading(source, (span,))
         return Reading(source, tuple(pieces[:MAX_PIECES]), is_whole=False)
 
     def _is_named_definition(self, source: Source, span: Span, claim: set[str]) -> bool:

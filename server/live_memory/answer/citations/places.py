@@ -30,7 +30,7 @@ def places_in(disk: Disk, text: str, folder: str = "") -> list[Citation]:
     for position, line in enumerate(lines):
         places |= dict.fromkeys(_cited(disk, line))
 
-        with_lines = {pointer.names[0] for pointer in line.pointers}
+        with_lines = {pointer.name for pointer in line.pointers}
         quoted = _quoted_near(lines, position) if line.names else set()
         for name in line.names:
             source = None if name in with_lines else _source(disk, name)
@@ -49,7 +49,7 @@ def places_in(disk: Disk, text: str, folder: str = "") -> list[Citation]:
 
 def _cited(disk: Disk, line: Line) -> Iterator[Citation]:
     for pointer in line.pointers:
-        source = _source(disk, pointer.names[0])
+        source = _source(disk, pointer.name)
         for numbers in pointer.numbers:
             if source and (span := within(source, numbers.span)):
                 yield Citation(source, span)

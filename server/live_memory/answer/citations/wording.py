@@ -40,17 +40,21 @@ _ABSENT = re.compile(
     r"|(?:is|was) (?:missing|absent)))",
     re.IGNORECASE,
 )
-_NEW_BEFORE = re.compile(r"\bnew [`*]{0,3}$", re.IGNORECASE)
-_KIND_AFTER = re.compile(rf"[`*]{{0,3}} (?:{_KIND})\b")
+_NEW = re.compile(r"\b(?:an?|one|two) new [`*]{0,3}$", re.IGNORECASE)
+# In "it returns a new `X`", the instance is new and the name is not.
+_NEW_INSTANCE = re.compile(
+    r"\b(?:(?:create|build|return|make|construct|allocate|spawn|start|open|get|instantiate|throw"
+    r"|raise|use|call|receive|yield|send)(?:s|ing)|passes|with|in|into) \w+ new [`*]{0,3}$"
+)
 _ADVICE_BEFORE = re.compile(r"\b(?:use|try|prefer) [`*]{0,3}$", re.IGNORECASE)
 _INSTEAD_AFTER = re.compile(r"[`*]{0,3} (?:instead|from the standard|rather than)\b")
-_LISTED = re.compile(r"[`*]{0,3}(?:,? (?:and|or|nor)|,) [`*]{0,3}")
+_LISTED = re.compile(r"[`*]{0,3}(?:,? (?:and|or|nor) |, | ?/ ?)[`*]{0,3}")
 
 
 def is_no_claim(line: str, start: int, end: int) -> bool:
     """Whether the name at `line[start:end]` is proposed, or said not to exist."""
     before = line[max(0, start - _NEAR_CHARS) : start]
-    if _NEW_BEFORE.search(before) and _KIND_AFTER.match(line, end):
+    if _NEW.search(before) and not _NEW_INSTANCE.search(before):
         return True
     if _ADVICE_BEFORE.search(before) and _INSTEAD_AFTER.match(line, end):
         return True

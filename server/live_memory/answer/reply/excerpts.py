@@ -13,13 +13,15 @@ from live_memory.index.terms import STOP_WORDS, root, tokens
 from live_memory.memory.blocks import numbered
 from live_memory.repo.checkout import Source
 
-# A cited line alone seldom makes sense, so room that is left goes to the lines after it.
+# A line that opens a block says little alone, so room that is left goes to the lines after it.
 CONTEXT_LINES = 2
 # Of one citation. No reply has room for more.
 MAX_RANKED_LINES = 3000
 NOTE_BYTES = 90
 
 _GAP = "…\n"
+_GOES_ON = (":", "{", "(", "[", "=", "=>", "->", "\\", "&&", "||", "+", " do", " then")
+_LEADS_IN = ("@", "#[", "def ", "if ")
 _COMMENT = re.compile(r"\s*(?:#(?![\[a-z])|//|/\*|\*(?:\s|/|$)|--\s|\"\"\"|<!--)")
 _DECIDES = re.compile(r"\b(?:return|raise|throw|yield|if|case|def|fn|func|function|class)\b")
 
@@ -105,7 +107,9 @@ def _keep(excerpt: _Excerpt, number: int, room: int) -> int:
 def _add_context(merged: list[_Excerpt], room: int) -> None:
     starts = {(excerpt.source.path, excerpt.span.start) for excerpt in merged}
     for excerpt in merged:
-        if excerpt.span.length > CONTEXT_LINES:
+        last_line = excerpt.source.lines[excerpt.span.end - 1].strip()
+        is_unfinished = last_line.endswith(_GOES_ON) or last_line.startswith(_LEADS_IN)
+        if excerpt.span.length > CONTEXT_LINES or not is_unfinished:
             continue
         last = min(len(excerpt.source.lines), excerpt.span.end + CONTEXT_LINES)
         for number in range(excerpt.span.end + 1, last + 1):

@@ -1,5 +1,6 @@
 """What every tool is given, and what it gives back."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Annotated
@@ -78,12 +79,16 @@ def note(text: str) -> Part:
     return Part(f"{printable(text)}\n")
 
 
-def code(disk: Disk, source: Source, span: Span) -> Section:
+def code(disk: Disk, source: Source, span: Span, width: int | None = None) -> Section:
+    """Lines that are longer than `width` are cut."""
     parts = []
     for first in range(span.start, span.end + 1, PIECE_LINES):
         piece = Span(first, min(first + PIECE_LINES - 1, span.end))
         anchor = disk.anchor(source, piece)
-        parts.append(Part(blocks.numbered(source, piece), code_heading(source.path), (anchor,)))
+        text = blocks.numbered(source, piece)
+        if width:
+            text = re.sub(rf"(?m)^(.{{{width}}}).+", r"\1 [line cut]", text)
+        parts.append(Part(text, code_heading(source.path), (anchor,)))
     return parts
 
 

@@ -86,17 +86,31 @@ def _glob(pattern: str, files: Iterable[str]) -> Wanted:
 
 
 def _any_of(globs: list[str]) -> Wanted:
-    """A glob may match a file or a folder at any depth, and a star crosses folders."""
-    expressions = []
-    for glob in globs:
-        expressions.append(re.compile(fnmatch.translate(f"*/{glob}")))
-        expressions.append(re.compile(fnmatch.translate(f"*/{glob}/*")))
-    return lambda path: any(expression.match(f"/{path}") for expression in expressions)
+    split = [glob.split("/") for glob in globs]
+    return lambda path: any(_matches(segments, path.split("/")) for segments in split)
+
+
+def _matches(segments: list[str], names: list[str]) -> bool:
+    """A glob may match a file or a folder at any depth. Only `**` crosses folders."""
+    places = list(range(len(names)))  # where the next segment may stand
+    for segment in segments:
+        if segment == "**":
+            places = list(range(places[0], len(names) + 1))
+            continue
+
+        matching = []
+        for place in places:
+            if place < len(names) and fnmatch.fnmatchcase(names[place], segment):
+                matching.append(place + 1)
+        if not matching:
+            return False
+        places = matching
+    return True
 
 
 def _expanded(pattern: str) -> list[str]:
-    """Without `{a,b}`, and without `**/`, which may stand for no folder at all."""
-    waiting = [pattern.removeprefix("**/").replace("**/", "{,*/}")]
+    """Without `{a,b}`."""
+    waiting = [pattern.lstrip("/").replace("**.", "**/*.")]
     globs = []
     while waiting:
         glob = waiting.pop()

@@ -14,6 +14,7 @@ from live_memory.answer.tools.reading import Names
 from live_memory.core.span import Span
 from live_memory.index import grep as engine
 from live_memory.index.grep import BadPattern, Match, Pattern
+from live_memory.index.kinds import Kind, kind_of
 from live_memory.index.retrieve import Query, retrieve
 from live_memory.repo.checkout import Source
 
@@ -22,6 +23,10 @@ SEARCH_TOKENS = 4000
 MAX_SHOWN_MATCHES = 150
 # So that one file cannot take the whole result, when several match.
 MAX_SHOWN_IN_FILE = 25
+MAX_SHOWN_IN_BULK_FILE = 2
+MAX_LINE_CHARS = 240
+# Of the result, for lines. The rest names the files that did not fit.
+LINES_SHARE = 0.75
 MAX_LISTED_FILES = 300
 MAX_CONTEXT_LINES = 30
 WHOLE_DEFINITION_LINES = 120
@@ -178,22 +183,37 @@ def _at_most(listed: Section) -> Section:
 def _lines(context: Context, given: Grep, matches: _Matches) -> Section:
     in_file = max(MAX_SHOWN_IN_FILE, MAX_SHOWN_MATCHES // len(matches.counts))
     left = MAX_SHOWN_MATCHES
+    room = int(context.room * LINES_SHARE)
     not_shown = dict(matches.counts)
     section: Section = []
     for path, found in matches.first.items():
-        source = context.disk.checkout.try_read(path) if left else None
+        source = context.disk.checkout.try_read(path) if left and room > 0 else None
         if not source:
             continue
-        shown = _still_there(source, found)[: min(in_file, left)]
-        section += _in_file(context, given, source, shown)
+        most = min(in_file, left)
+        if section and kind_of(path, source.lines) is Kind.BULK:
+            most = min(most, MAX_SHOWN_IN_BULK_FILE)
+
+        shown = _still_there(source, found)[:most]
+        parts = _in_file(context, given, source, shown)
+        while len(shown) > 1 and _tokens(context, parts) > room:
+            shown = shown[: len(shown) * 2 // 3]
+            parts = _in_file(context, given, source, shown)
+
+        section += parts
+        room -= _tokens(context, parts) + context.scale.tokens(base.code_heading(path))
         left -= len(shown)
         not_shown[path] -= len(shown)
         if not not_shown[path]:
             del not_shown[path]
 
     if not_shown:
-        section += [note("Matching lines that are not shown, by file:"), *_files(not_shown)]
+        section += [note("Give path for the lines not shown, by file:"), *_files(not_shown)]
     return section
+
+
+def _tokens(context: Context, parts: Section) -> int:
+    return context.scale.tokens("".join(part.text for part in parts))
 
 
 def _still_there(source: Source, found: list[Match]) -> list[Match]:
@@ -224,6 +244,6 @@ def _in_file(context: Context, given: Grep, source: Source, found: list[Match]) 
             holder = match.symbol
             label = note(f"(in {holder[:80]} {match.span})" if holder else "(at the top level)")
             section.append(Part(label.text, base.code_heading(source.path), paths=(source.path,)))
-        section += base.code(context.disk, source, span)
+        section += base.code(context.disk, source, span, MAX_LINE_CHARS)
         shown_until = span.end
     return section

@@ -36,7 +36,8 @@ FRAMING_TOKENS = 60
 # The model is told to answer when this share of the time is left, or this long if that is less.
 ANSWER_SHARE, ANSWER_S = 0.35, 15
 
-_CUT = note("(cut here; ask for the rest if you need it)")
+# For the words that say where a result was cut.
+_CUT_BYTES = 120
 
 
 class Toolbox:
@@ -151,13 +152,13 @@ class Toolbox:
         return text
 
     def _beginning(self, section: Section, tokens: int) -> Section:
-        room = tokens * self._budget.bytes_per_token - len(_CUT.text)
+        room = tokens * self._budget.bytes_per_token - _CUT_BYTES
         heading = ""
         for position, part in enumerate(section):
             room -= len(_with_heading(part, heading).encode())
             heading = part.heading
             if room < 0:
-                return [*section[:position], _CUT]
+                return [*section[:position], _cut_before(part)]
         return section
 
     def _note_shown(self, part: Part) -> None:
@@ -166,6 +167,12 @@ class Toolbox:
         self.paths.update(anchor.path for anchor in part.anchors)
         if part.is_from_git:
             self.from_git.append(part.heading + part.text)
+
+
+def _cut_before(part: Part) -> Part:
+    if part.anchors:
+        return note(f"(cut here; read on from line {part.anchors[0].span.start} if you need to)")
+    return note("(cut here; narrow the call for the rest)")
 
 
 def _is_summary(section: Section) -> bool:
