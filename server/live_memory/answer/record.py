@@ -149,7 +149,8 @@ def _note(
     if outcome.status != "answered" or outcome.is_passing:
         return None
     text = composed.checked.text
-    grounds = validity.ground(disk, f"{question.text}\n{text}", _sources(disk, composed))
+    sources = _sources(disk, composed)
+    grounds = validity.ground(disk, f"{question.text}\n{text}", sources, evidence.found.uses_of)
 
     consulted = _consulted(evidence, outcome)
     changed = [anchor for anchor in consulted if disk.locate(anchor) is None]

@@ -2,7 +2,7 @@
 
 import itertools
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from live_memory.core.span import Span
@@ -52,6 +52,23 @@ def definitions(index: SharedIndex, name: str) -> list[Definition]:
             ranked.append((source_first(kind, path), start, definition))
     ranked.sort(key=lambda entry: entry[:2])
     return [definition for _, _, definition in ranked]
+
+
+def count_definitions(index: SharedIndex, names: Iterable[str], most: int) -> dict[str, int]:
+    """For those of these bare names that are defined at all. Counting stops just past `most`."""
+    query = "SELECT count(*) FROM (SELECT 1 FROM symbols WHERE name = ? LIMIT ?)"
+    counts = {}
+    with index.read() as sql:
+        for name in names:
+            (count,) = sql.execute(query, (name, most + 1)).fetchone()
+            if count:
+                counts[name] = count
+    return counts
+
+
+def is_common(index: SharedIndex, name: str, chunks: int) -> bool:
+    with index.read() as sql:
+        return occurrences.is_common(sql, name, chunks)
 
 
 def uses(index: SharedIndex, name: str) -> list[Use]:

@@ -1,9 +1,10 @@
 """Which files a note may repeat, so that it can be erased when one of them is refused."""
 
+import functools
 import re
 from collections.abc import Iterable, Sequence
 
-from live_memory.index.terms import STOP_WORDS, root, tokens
+from live_memory.index.terms import STOP_WORDS, root, terms
 from live_memory.memory.blocks import Block, Kind, render
 from live_memory.memory.store.notes import Notes
 
@@ -44,6 +45,8 @@ def of_answer(
     return paths
 
 
-def _words(text: str) -> set[str]:
-    found = set(tokens(" ".join(set(_LINE_NUMBERS.sub(" ", text).split())))) - STOP_WORDS
-    return {root(word) for word in found if len(word) >= SHORTEST_WORD or not word.isascii()}
+@functools.lru_cache(maxsize=1000)  # most of the window is the same from one question to the next
+def _words(text: str) -> frozenset[str]:
+    found = set(terms(_LINE_NUMBERS.sub(" ", text)).split()) - STOP_WORDS
+    long_enough = [word for word in found if len(word) >= SHORTEST_WORD or not word.isascii()]
+    return frozenset(map(root, long_enough))

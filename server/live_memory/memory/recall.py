@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from live_memory.index.terms import keywords, root, tokens
+from live_memory.index.terms import keywords, root, terms
 from live_memory.memory import validity
 from live_memory.memory.disk import Disk
 from live_memory.memory.notes import Note
@@ -22,7 +22,7 @@ def current(store: Store, disk: Disk, question: str, may_be_confined: bool) -> l
     for note in _not_withheld(store, store.notes.search(question, CANDIDATES)):
         if note.is_confined and not may_be_confined:
             continue
-        words = set(map(root, tokens(f"{note.question}\n{note.text}")))
+        words = set(map(root, set(terms(f"{note.question}\n{note.text}").split())))
         if len(asked & words) < LEAST_SHARED * len(asked):
             continue
         if validity.is_current(disk, note.grounds):

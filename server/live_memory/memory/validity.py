@@ -18,22 +18,33 @@ MAX_CANDIDATES = 120
 # A note that does not quote a name may still count its users, as in "there are three handlers".
 # It can hardly do so for a name with more uses than this.
 FEW_USES = 12
+# Summing up a name reads every chunk that has it. Past these numbers of chunks it is passed over,
+# unless the note answers a question about its uses.
+COMMON_IF_QUOTED, COMMON_IF_IMPLIED = 400, 60
 # A name with more definitions than this does not say which one is meant.
 MAX_HOMONYMS = 3
+# With more in the whole checkout, such as `name` or `id` has, they are not even looked at.
+MOST_DEFINITIONS = 30
 
 _NAME = re.compile(r"(?<!\w)[^\W\d]\w{0,99}(?!\w)")
 _QUOTED = re.compile(r"`([^`\n]{1,200})`")
 _FILE_NAME = re.compile(r"(?<![\w./-])[\w./-]+:\d|(?<![\w.-])[\w.-]*/[\w./-]+")
 
 
-def ground(disk: Disk, text: str, cited: Sequence[Anchor]) -> Grounds:
-    """`text` is the note with its question, and `cited` holds the definitions that it cites."""
+def ground(disk: Disk, text: str, cited: Sequence[Anchor], listed: Sequence[str] = ()) -> Grounds:
+    """`text` is the note with its question, and `cited` holds the definitions that it cites.
+
+    `listed` are the names whose uses the question asked for.
+    """
     if not cited:
         return Grounds(checkout=disk.index.content_digest())
     used = _names_in(disk, cited)
-    constants = _constants(disk, used)
-    anchors = tuple(dict.fromkeys([*cited, *constants]))
-    return Grounds(anchors, _uses(disk, text, used))
+    anchors = tuple(dict.fromkeys([*cited, *_constants(disk, used)]))
+
+    uses = _uses(disk, text, used)
+    for name in listed:
+        uses[name] = references.usage(disk.index, name).digest
+    return Grounds(anchors, uses)
 
 
 def outdated_by(disk: Disk, grounds: Grounds) -> str:
@@ -68,40 +79,44 @@ def _names_in(disk: Disk, cited: Iterable[Anchor]) -> dict[str, str]:
 def _constants(disk: Disk, used: dict[str, str]) -> list[Anchor]:
     """The definitions of the constants that the cited code reads."""
     anchors = []
-    for name, path in used.items():
-        defined = references.definitions(disk.index, name)
-        values = [definition for definition in defined if definition.is_value]
-        meant = [value for value in values if value.path == path]
-        # In another file, a plain word is more likely a local variable that is called the same.
-        if not meant and (not name.islower() or "_" in name or len(defined) == 1):
-            meant = values
-        if len(meant) > MAX_HOMONYMS:
+    for name, count in references.count_definitions(disk.index, used, MOST_DEFINITIONS).items():
+        if count > MOST_DEFINITIONS or len(anchors) >= MAX_CONSTANTS:
             continue
-        for value in meant:
+        values = [found for found in references.definitions(disk.index, name) if found.is_value]
+        meant = [value for value in values if value.path == used[name]]
+        if not meant and _may_be_imported(name, count):
+            meant = values
+
+        for value in meant if len(meant) <= MAX_HOMONYMS else ():
             source = disk.checkout.try_read(value.path)
             if source and value.span.end <= len(source.lines):
                 anchors.append(disk.anchor(source, value.span))
-        if len(anchors) >= MAX_CONSTANTS:
-            break
     return anchors
+
+
+def _may_be_imported(name: str, definitions: int) -> bool:
+    """A lower-case name is more likely a local variable that is called the same."""
+    return not name.islower() or definitions == 1
 
 
 def _uses(disk: Disk, text: str, used: Iterable[str]) -> dict[str, str]:
     """Where each name that the note speaks of is used, so that a new caller outdates it."""
+    index = disk.index
     prose = _FILE_NAME.sub(" ", text)
-    quoted = _NAME.findall(" ".join(_QUOTED.findall(prose)))
-    quoted += sorted(blocks.identifiers(prose))
-    implied = [word for word in _NAME.findall(prose) if word.lower() not in STOP_WORDS]
-    implied = [*implied[:MAX_CANDIDATES], *list(used)[:MAX_CANDIDATES]]
+    quoted = [*_NAME.findall(" ".join(_QUOTED.findall(prose))), *sorted(blocks.identifiers(prose))]
+    quoted = list(dict.fromkeys(quoted))[:MAX_CANDIDATES]
+    words = [word for word in _NAME.findall(prose) if word.lower() not in STOP_WORDS]
+    implied = [*words[:MAX_CANDIDATES], *list(used)[:MAX_CANDIDATES]]
+    defined = references.count_definitions(index, dict.fromkeys([*quoted, *implied]), most=0)
 
     uses: dict[str, str] = {}
-    for name in dict.fromkeys([*quoted[:MAX_CANDIDATES], *implied]):
-        defined = references.definitions(disk.index, name)
-        if not defined and name not in quoted:
+    for name in dict.fromkeys([*quoted, *defined]):
+        # A quoted word that is not ours, such as `None`, counts only while it is rare or absent.
+        is_ours = name in quoted and name in defined
+        if references.is_common(index, name, COMMON_IF_QUOTED if is_ours else COMMON_IF_IMPLIED):
             continue
-        usage = references.usage(disk.index, name)
-        # A quoted word that is common but not ours, such as `None`, says nothing.
-        if usage.count <= FEW_USES or (defined and name in quoted):
+        usage = references.usage(index, name)
+        if is_ours or usage.count <= FEW_USES:
             uses[name] = usage.digest
         if len(uses) >= MAX_NAMES:
             break
