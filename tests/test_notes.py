@@ -242,3 +242,12 @@ def test_an_unmounted_drive_loses_no_notes(shop, monkeypatch):
 
     (box.folder / "unplugged").rename(box.folder / "drive")
     assert is_current(on_drive)
+
+
+def test_a_common_name_is_followed_only_when_its_uses_were_asked_for(shop, monkeypatch):
+    monkeypatch.setattr("live_memory.memory.validity.COMMON_IF_QUOTED", 1)
+    answer(shop, "`fee` triples (fee.py:1-2).")
+    answer(shop, "Only `pay` calls `fee` (pay.py:2).", "Who calls `fee`?")
+    shop.box.write("refund.py", "def refund(x):\n    return -fee(x)\n")
+    assert is_current(shop, "`fee` triples (fee.py:1-2).")
+    assert not is_current(shop, "Only `pay` calls `fee` (pay.py:2).")

@@ -127,10 +127,7 @@ def test_a_prompt_that_is_too_long_is_shrunk_and_retried_once(anywhere, api):
     assert anywhere.ask(QUESTION).answer == "Fits."
     assert anywhere.ask(QUESTION).answer == "Fits."
     too_long = [len(call.text) // 4 > 8192 for call in api.calls if call.from_companion]
-
-    # Claude Code drops the stated limit from the error, and one guess is not remembered.
-    second_ask = {"claude-code": [True, False]}.get(anywhere.provider, [False])
-    assert too_long == [True, False, *second_ask]
+    assert too_long == [True, False, False]
 
 
 def test_progress_is_reported_and_cancellation_stops_the_call(anywhere, api):

@@ -1,1 +1,1 @@
-"""What runs on a bare `python3`: the launcher and all that hooks import. Python 3.9, no packages."""
+"""What runs on a bare Python 3.9: the launcher, and all that hooks import."""

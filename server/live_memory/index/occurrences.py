@@ -71,8 +71,8 @@ def passages(db: sqlite3.Connection, name: str, after: int | None = None) -> Ite
 
 def is_common(db: sqlite3.Connection, name: str, chunks: int) -> bool:
     """Whether more chunks than this have a word like the name. It reads no text, so it is quick."""
-    query = f"""SELECT 1 FROM chunk_terms WHERE chunk_terms MATCH ? AND {in_checkout("rowid")}
-        LIMIT 1 OFFSET ?"""
+    query = f"""SELECT 1 FROM chunk_terms
+        WHERE chunk_terms MATCH ? AND {in_checkout("chunk_terms.rowid")} LIMIT 1 OFFSET ?"""
     return bool(db.execute(query, (any_of([_rarest_token(name)]), chunks)).fetchone())
 
 

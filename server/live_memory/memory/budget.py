@@ -9,7 +9,7 @@ from live_memory.core.settings import Settings
 from live_memory.memory.blocks import Block, render
 from live_memory.memory.store.accounts import Accounts, ModelFacts
 from live_memory.models import prices
-from live_memory.models.base import PromptTooLong, Route
+from live_memory.models.base import PromptTooLong, RequestTooLarge, Route
 
 # See "Window and evidence sizes" in docs/benchmarks.md.
 WINDOW_SHARE = 1 / 3
@@ -25,9 +25,9 @@ BYTES_PER_TOKEN = 3.3
 PLAUSIBLE_BYTES_PER_TOKEN = (1.2, 6.0)
 # (1.25 − 0.1) / 0.1, for a model whose prices are unknown.
 REWRITE_RATIO = 11.5
-# A limit that a server stated is tried afresh after a day, since it may have been given more room.
-STATED_LIMIT_KEPT_S = 24 * 3600
-# A refusal that states none may be a passing fault. Only a second one soon after is believed.
+# A model's context is tried afresh after a day, since its server may have been given more room.
+CONTEXT_LIMIT_KEPT_S = 24 * 3600
+# A bare HTTP 413 may be a passing fault. Only a second one soon after is believed.
 GUESSED_LIMIT_KEPT_S = 900
 SMALL_CONTEXT, SMALLEST_CONTEXT = 8000, 1500
 
@@ -118,8 +118,8 @@ def shrink(accounts: Accounts, route: Route, error: PromptTooLong, sent_tokens: 
     limit = min(error.limit or SMALL_CONTEXT, int(sent_tokens * 0.75))
 
     kept_s = 0
-    if error.limit:
-        kept_s = STATED_LIMIT_KEPT_S
+    if not isinstance(error, RequestTooLarge):
+        kept_s = CONTEXT_LIMIT_KEPT_S
     elif time.time() - known.limit_at < GUESSED_LIMIT_KEPT_S:
         kept_s = GUESSED_LIMIT_KEPT_S
     limit = max(limit, SMALLEST_CONTEXT)
