@@ -17,8 +17,8 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.common import sandbox
-from live_memory.index.retrieve import Query, retrieve
-from live_memory.index.scores import Source
+from live_memory.index.search.retrieve import Query, retrieve
+from live_memory.index.search.scores import Source
 from tests.support.api import Say
 from tests.support.local import Local
 from tests.support.models import download_variables

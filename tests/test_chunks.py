@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from live_memory.core.span import Span
-from live_memory.index import syntax
-from live_memory.index.chunks import Chunk, chunk, chunk_without_parser
-from live_memory.index.kinds import Kind, kind_of
-from live_memory.index.windows import MAX_CHARS, MAX_LINES
+from live_memory.index.parsing import syntax
+from live_memory.index.parsing.chunks import Chunk, chunk, chunk_without_parser
+from live_memory.index.parsing.kinds import Kind, kind_of
+from live_memory.index.parsing.windows import MAX_CHARS, MAX_LINES
 from tests.support.fuzz import examples
 from tests.support.languages import BY_GRAMMAR, BY_PATTERN
 

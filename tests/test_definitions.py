@@ -9,10 +9,10 @@ from dataclasses import replace
 import pytest
 
 from live_memory.core.span import Span
-from live_memory.index import chunks, syntax
-from live_memory.index.chunks import Chunk, chunk, chunk_without_parser
-from live_memory.index.definitions import nest
-from live_memory.index.grammars import Grammar, grammar_for
+from live_memory.index.parsing import chunks, syntax
+from live_memory.index.parsing.chunks import Chunk, chunk, chunk_without_parser
+from live_memory.index.parsing.definitions import nest
+from live_memory.index.parsing.grammars import Grammar, grammar_for
 from tests.support.languages import BY_GRAMMAR, BY_PATTERN, Case
 from tests.support.sandbox import ROOT
 

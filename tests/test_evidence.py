@@ -4,7 +4,7 @@ import re
 
 from live_memory.answer import evidence
 from live_memory.core.span import Span
-from live_memory.index.retrieve import Found, Hit, Query, retrieve
+from live_memory.index.search.retrieve import Found, Hit, Query, retrieve
 from live_memory.memory.budget import Scale
 
 SCALE = Scale(4)

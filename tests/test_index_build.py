@@ -11,10 +11,11 @@ import time
 import pytest
 
 from live_memory.boot import processes
-from live_memory.index import catch_up, fingerprint, location, references, workers
-from live_memory.index.chunks import chunk
 from live_memory.index.coverage import Coverage
-from live_memory.index.grep import Pattern, grep
+from live_memory.index.exact import references
+from live_memory.index.exact.grep import Pattern, grep
+from live_memory.index.parsing.chunks import chunk
+from live_memory.index.storage import catch_up, fingerprint, location, workers
 from tests.support.local import Local
 from tests.support.sandbox import copy_plugin
 from tests.support.shared_index import opened, update, updated
@@ -69,8 +70,8 @@ def test_a_file_that_crashes_its_grammar_is_still_found(box):
 def test_a_failing_parser_costs_one_file_and_is_not_tried_again(box, failure):
     log = box.folder / "attempts"
     addition = FAILING_PARSER.format(log=str(log), failure=failure)
-    box.plugin = changed_plugin(box, "failing", "index/chunks.py", addition)
-    with open(box.plugin / "server/live_memory/index/worker.py", "a") as worker:
+    box.plugin = changed_plugin(box, "failing", "index/parsing/chunks.py", addition)
+    with open(box.plugin / "server/live_memory/index/storage/worker.py", "a") as worker:
         worker.write("CPU_LIMIT_S = 1\n")
     box.write("bad.py", "needle = 1\n")
 
@@ -111,7 +112,7 @@ def test_workers_that_were_killed_cost_no_file_its_symbols(box):
 def test_a_worker_that_cannot_start_names_the_cause_and_blames_no_file(box):
     working = box.plugin
     broken = "\n\ndef main():\n    raise OSError('no room to start')\n"
-    box.plugin = changed_plugin(box, "broken", "index/worker.py", broken)
+    box.plugin = changed_plugin(box, "broken", "index/storage/worker.py", broken)
     assert "did not start: OSError: no room to start" in box.fails("index")
 
     box.plugin = working
@@ -233,12 +234,12 @@ def test_coverage_reads_plainly():
     ("changed", "matters"),
     [
         ("index/terms.py", True),
-        ("index/syntax.py", True),
-        ("index/queries/python.scm", True),
+        ("index/parsing/syntax.py", True),
+        ("index/parsing/queries/python.scm", True),
         ("repo/masking/values.py", True),
         ("core/decoding.py", True),
         ("../tree_sitter_python-99.0.dist-info", True),
-        ("index/retrieve.py", False),
+        ("index/search/retrieve.py", False),
         ("workspace.py", False),
     ],
 )

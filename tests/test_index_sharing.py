@@ -6,7 +6,8 @@ import time
 import pytest
 
 from live_memory.core.database import Rebuilt
-from live_memory.index import expiry, location, references, versions, workers
+from live_memory.index.exact import references
+from live_memory.index.storage import expiry, location, versions, workers
 from tests.support.shared_index import add_worktree, opened, stored_paths, update, updated
 
 PRIVATE = "class Qqzzclass:\n    def qqzzname(self):\n        return 'qqzzbody 权限'\n"

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from live_memory.index import intent
-from live_memory.index.intent import Breadth
-from live_memory.index.question import named_files, named_lines
+from live_memory.index.search import intent
+from live_memory.index.search.intent import Breadth
+from live_memory.index.search.question import named_files, named_lines
 from live_memory.index.terms import keywords
 from tests.support.fuzz import examples
 from tests.support.indexed import indexed

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from live_memory.index import embedder, model_files, vectors
+from live_memory.index.embedding import embedder, model_files, vectors
 from tests.support.local import Local
 from tests.support.models import model_folder
 from tests.support.sandbox import wait_for

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from live_memory.core.span import Span
-from live_memory.index import references, tallies
-from live_memory.index.grep import BadPattern, Pattern, grep, searched_paths
-from live_memory.index.literal import mentions
-from live_memory.index.use_kinds import UseKind, kind_of_use
+from live_memory.index.exact import references, tallies
+from live_memory.index.exact.grep import BadPattern, Pattern, grep, searched_paths
+from live_memory.index.exact.literal import mentions
+from live_memory.index.exact.use_kinds import UseKind, kind_of_use
 from tests.support import indexed
 from tests.support.fuzz import examples
 from tests.support.shared_index import add_worktree, updated

@@ -7,11 +7,11 @@ from contextlib import closing
 import pytest
 
 from live_memory.core.span import Span
-from live_memory.index import intent
-from live_memory.index.hits import Hit, Query
-from live_memory.index.kinds import Kind, kind_of
-from live_memory.index.overview import overview
-from live_memory.index.rank import Search
+from live_memory.index.parsing.kinds import Kind, kind_of
+from live_memory.index.search import intent
+from live_memory.index.search.hits import Hit, Query
+from live_memory.index.search.overview import overview
+from live_memory.index.search.rank import Search
 from live_memory.index.terms import TOKENIZER, match_query, terms
 from tests.support.indexed import add, indexed
 

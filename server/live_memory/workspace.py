@@ -20,7 +20,7 @@ from live_memory.core.database import DATABASES, Rebuilt
 from live_memory.core.logs import log
 from live_memory.core.settings import Settings
 from live_memory.core.threads import in_thread
-from live_memory.index import embedder
+from live_memory.index.embedding import embedder
 from live_memory.memory import budget, compact, housekeeping, opening, traffic
 from live_memory.memory.disk import Disk
 from live_memory.memory.distil import Summarizer

@@ -3,7 +3,7 @@
 import hashlib
 import sqlite3
 
-from live_memory.index import entries, tables, versions
+from live_memory.index.storage import entries, tables, versions
 
 CHECKOUT = 1
 

@@ -3,7 +3,7 @@
 import os
 from unittest import mock
 
-from live_memory.index import model_files
+from live_memory.index.embedding import model_files
 from tests.run import CACHE
 
 _DOWNLOAD_VARIABLES = ("HF_ENDPOINT", "SSL_CERT_FILE", "SSL_CERT_DIR", "HTTPS_PROXY", "NO_PROXY")

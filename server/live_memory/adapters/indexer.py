@@ -9,8 +9,8 @@ from collections.abc import Callable
 from live_memory.core import settings
 from live_memory.core.database import Rebuilt
 from live_memory.core.logs import log
-from live_memory.index import vectors
-from live_memory.index.update import Advance
+from live_memory.index.embedding import vectors
+from live_memory.index.storage.update import Advance
 from live_memory.memory import observe
 from live_memory.memory.disk import Disk
 from live_memory.memory.opening import opened

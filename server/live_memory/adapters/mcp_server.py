@@ -18,7 +18,7 @@ from live_memory.boot.home import Problem
 from live_memory.boot.launcher import wire
 from live_memory.boot.launcher.wire import Message
 from live_memory.core import threads
-from live_memory.index import embedder, model_files
+from live_memory.index.embedding import embedder, model_files
 from live_memory.models import session
 
 # Meanwhile the launcher holds a tenth of the memory.

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from live_memory.core.span import Span
-from live_memory.index.chunks import Chunk, Defined
-from live_memory.index.retrieve import Found, Hit
+from live_memory.index.parsing.chunks import Chunk, Defined
+from live_memory.index.search.retrieve import Found, Hit
 from live_memory.memory import blocks
 from live_memory.memory.anchors import Anchor
 from live_memory.memory.blocks import Block, Kind

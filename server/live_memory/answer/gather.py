@@ -13,7 +13,7 @@ from live_memory.answer.question import Question
 from live_memory.answer.refresh import Snapshot
 from live_memory.answer.uses import Asked
 from live_memory.boot import scope
-from live_memory.index.retrieve import Found, Query, retrieve
+from live_memory.index.search.retrieve import Found, Query, retrieve
 from live_memory.memory import recall, trails
 from live_memory.memory.blocks import Block, Kind
 from live_memory.memory.budget import FIXED_TOKENS

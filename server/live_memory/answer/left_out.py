@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 
-from live_memory.index.literal import mentions
+from live_memory.index.exact.literal import mentions
 from live_memory.memory import blocks
 from live_memory.memory.disk import Disk
 from live_memory.repo.checkout import Checkout

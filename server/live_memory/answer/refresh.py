@@ -9,8 +9,8 @@ from live_memory.answer.question import Question
 from live_memory.core.settings import Settings
 from live_memory.core.threads import in_thread
 from live_memory.index.coverage import Coverage
-from live_memory.index.question import named_files
-from live_memory.index.retrieve import Query, retrieve
+from live_memory.index.search.question import named_files
+from live_memory.index.search.retrieve import Query, retrieve
 from live_memory.memory import budget as budgets
 from live_memory.memory import compact, freshness, learn, purge
 from live_memory.memory.blocks import Block, Kind

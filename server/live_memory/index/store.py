@@ -5,10 +5,11 @@ import hashlib
 from collections.abc import Iterable
 
 from live_memory.boot.home import Problem
-from live_memory.index import catch_up, entries, expiry, location, purge, update, vectors, versions
-from live_memory.index.chunks import Chunk
 from live_memory.index.coverage import Coverage
-from live_memory.index.shared import SharedIndex
+from live_memory.index.embedding import vectors
+from live_memory.index.parsing.chunks import Chunk
+from live_memory.index.storage import catch_up, entries, expiry, location, purge, update, versions
+from live_memory.index.storage.shared import SharedIndex
 from live_memory.repo.checkout import Checkout, Source, Version
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from live_memory.core.span import Span
-from live_memory.index.chunks import Chunk
+from live_memory.index.parsing.chunks import Chunk
 from live_memory.memory.anchors import Anchor
 from live_memory.memory.disk import Disk
 from live_memory.repo.checkout import Source

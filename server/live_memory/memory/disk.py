@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from live_memory.core.span import Span
-from live_memory.index.chunks import Chunk, Defined
+from live_memory.index.parsing.chunks import Chunk, Defined
 from live_memory.index.store import Index
 from live_memory.memory.anchors import Anchor, checksum, digest
 from live_memory.repo.checkout import Checkout, Source

@@ -13,7 +13,7 @@ from live_memory.boot.home import Problem
 from live_memory.boot.launcher import environment
 from live_memory.core import database
 from live_memory.core.database import Unwritable, retrying
-from live_memory.index.location import remove_index
+from live_memory.index.storage.location import remove_index
 from live_memory.memory import purge
 from live_memory.memory.store import Store
 from live_memory.memory.store.store import (

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from live_memory.boot.inbox import Pointer
 from live_memory.core.span import Span
-from live_memory.index.chunks import Chunk
+from live_memory.index.parsing.chunks import Chunk
 from live_memory.memory import blocks
 from live_memory.memory.blocks import Block, Kind
 from live_memory.memory.budget import Budget

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from live_memory.index import references
+from live_memory.index.exact import references
 from live_memory.index.terms import STOP_WORDS
 from live_memory.memory import blocks
 from live_memory.memory.anchors import Anchor

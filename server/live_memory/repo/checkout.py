@@ -19,6 +19,8 @@ from live_memory.repo.text import Unreadable, to_text
 MAX_RESCANS = 5
 # More than one question touches, and a bound on memory while indexing.
 MAX_KEPT_SOURCES = 200
+# Masking is a tenth of a question, and the next one reads many of the same files.
+REMEMBERED_FILES, MAX_REMEMBERED_BYTES = 128, 150_000
 
 
 @dataclass(frozen=True)
@@ -137,8 +139,8 @@ class Checkout:
             return known
 
         version, data = self._load(path)
-        text = masking.mask(to_text(path, data))
-        lines = tuple(text.removesuffix("\n").split("\n")) if text else ()
+        convert = _recent_lines if len(data) <= MAX_REMEMBERED_BYTES else _masked_lines
+        lines = convert(path, data)
         source = Source(path, lines, version.digest, version.stamp)
 
         if len(self._sources) >= MAX_KEPT_SOURCES:
@@ -286,3 +288,11 @@ def _refuse_if_ignored(root: str, outer: str) -> None:
     on_the_way = names.folders_of([f"{names.relative(root, outer)}/."])
     if not on_the_way.isdisjoint(list_ignored(outer)):
         raise Problem(f"The project ignores {root}. To ask about it, start Claude Code there.")
+
+
+def _masked_lines(path: str, data: bytes) -> tuple[str, ...]:
+    text = masking.mask(to_text(path, data))
+    return tuple(text.removesuffix("\n").split("\n")) if text else ()
+
+
+_recent_lines = functools.lru_cache(REMEMBERED_FILES)(_masked_lines)

@@ -17,7 +17,7 @@ from live_memory.boot.home import Problem
 from live_memory.boot.launcher import environment, remote
 from live_memory.core import settings as configuration
 from live_memory.core.settings import Settings
-from live_memory.index import embedder
+from live_memory.index.embedding import embedder
 from live_memory.memory import housekeeping
 from live_memory.memory.disk import Disk
 from live_memory.memory.opening import opened

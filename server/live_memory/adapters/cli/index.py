@@ -6,7 +6,7 @@ from live_memory.adapters import indexer
 from live_memory.boot import scope
 from live_memory.core import settings
 from live_memory.core.database import retrying
-from live_memory.index import embedder, model_files
+from live_memory.index.embedding import embedder, model_files
 from live_memory.memory.opening import opened
 from live_memory.repo.names import printable
 

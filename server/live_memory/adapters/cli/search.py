@@ -11,7 +11,7 @@ from live_memory.boot import scope
 from live_memory.boot.home import Problem
 from live_memory.core import settings
 from live_memory.core.database import retrying
-from live_memory.index.retrieve import Hit, Query, retrieve
+from live_memory.index.search.retrieve import Hit, Query, retrieve
 from live_memory.memory.opening import opened
 from live_memory.repo.names import printable
 

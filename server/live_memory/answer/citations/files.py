@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from live_memory.index import kinds
+from live_memory.index.parsing import kinds
 from live_memory.repo.checkout import Checkout
 from live_memory.repo.names import printable
 

@@ -5,9 +5,9 @@ from enum import Enum, auto
 
 from live_memory.answer.citations import platform
 from live_memory.answer.citations.lines import words_of
-from live_memory.index import references
-from live_memory.index.literal import mentions
-from live_memory.index.references import Definition
+from live_memory.index.exact import references
+from live_memory.index.exact.literal import mentions
+from live_memory.index.exact.references import Definition
 from live_memory.memory.disk import Disk
 from live_memory.repo import commits
 

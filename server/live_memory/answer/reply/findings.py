@@ -7,10 +7,10 @@ from live_memory.answer.question import Question
 from live_memory.answer.reply import spelling, words
 from live_memory.answer.reply.spelling import Spell
 from live_memory.core.span import Span
-from live_memory.index import references
-from live_memory.index.intent import Breadth
-from live_memory.index.references import Definition
-from live_memory.index.retrieve import Found
+from live_memory.index.exact import references
+from live_memory.index.exact.references import Definition
+from live_memory.index.search.intent import Breadth
+from live_memory.index.search.retrieve import Found
 from live_memory.memory.blocks import Block, excerpt
 from live_memory.memory.budget import IN_BYTES
 from live_memory.memory.disk import Disk

@@ -9,8 +9,9 @@ from live_memory.answer.left_out import counted
 from live_memory.answer.tools import base, paths
 from live_memory.answer.tools.base import Arguments, BadCall, Context, Part, Section, Targets, note
 from live_memory.core.span import Span
-from live_memory.index import headings, references
-from live_memory.index.chunks import Defined
+from live_memory.index.exact import references
+from live_memory.index.parsing import headings
+from live_memory.index.parsing.chunks import Defined
 from live_memory.memory import blocks
 from live_memory.repo.checkout import Source
 from live_memory.repo.names import printable

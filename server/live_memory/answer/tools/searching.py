@@ -12,10 +12,10 @@ from live_memory.answer.tools import base, paths
 from live_memory.answer.tools.base import Arguments, BadCall, Context, Part, Section, note
 from live_memory.answer.tools.reading import Names
 from live_memory.core.span import Span
-from live_memory.index import grep as engine
-from live_memory.index.grep import BadPattern, Match, Pattern
-from live_memory.index.kinds import Kind, kind_of
-from live_memory.index.retrieve import Query, retrieve
+from live_memory.index.exact import grep as engine
+from live_memory.index.exact.grep import BadPattern, Match, Pattern
+from live_memory.index.parsing.kinds import Kind, kind_of
+from live_memory.index.search.retrieve import Query, retrieve
 from live_memory.repo.checkout import Source
 
 SEARCH_HITS = 20

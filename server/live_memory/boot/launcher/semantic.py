@@ -49,7 +49,7 @@ def main() -> int:
     if not os.path.exists(environment.marker(environment.SEMANTIC_READY)):
         return 1
     # With no index to build, the model is fetched all the same.
-    afterwards = sys.argv[1:] or ["index.model_files"]
+    afterwards = sys.argv[1:] or ["index.embedding.model_files"]
     processes.detach(processes.command(environment.ensure(0), *afterwards))
     return 0
 

@@ -1,0 +1,1 @@
+"""Exact look-ups: the definitions and uses of a name, and lines that match a pattern."""

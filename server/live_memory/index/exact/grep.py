@@ -1,0 +1,108 @@
+"""Searches the indexed lines by regular expression. They are masked, so no secret can be probed."""
+
+import math
+import re
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from live_memory.boot.home import Problem
+from live_memory.core.span import Span
+from live_memory.index.exact import occurrences
+from live_memory.index.exact.occurrences import Passage
+from live_memory.index.parsing.kinds import Kind
+from live_memory.index.storage.shared import SharedIndex
+from live_memory.index.storage.tables import chunk_ids
+
+_SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
+# What would mean something else in a chunk of many lines than in one line.
+_NEEDS_SINGLE_LINES = re.compile(r"\\[Az]|\(\?[a-zA-Z]*-")
+
+
+class BadPattern(Problem):
+    """The regular expression is not valid, or needs what a linear-time engine lacks."""
+
+
+class Pattern:
+    """A regular expression in the syntax of ripgrep. Its time grows in step with the text."""
+
+    def __init__(self, text: str, ignore_case: bool = False, is_literal: bool = False) -> None:
+        # Python's own engine can stall. This one is Rust's, which pydantic already brings.
+        from pydantic_core import SchemaError, SchemaValidator, core_schema
+
+        text = text.encode(errors="replace").decode()
+        if is_literal:
+            text = _SPECIAL.sub(r"\\\g<0>", text)
+        flags = "(?mi)" if ignore_case else "(?m)"
+
+        try:
+            schema = core_schema.str_schema(pattern=flags + text, regex_engine="rust-regex")
+            self._validator = SchemaValidator(schema)
+        except SchemaError as error:
+            cause = str(error).rpartition("rror: ")[2].rstrip(".")
+            raise BadPattern(f"Not a usable regular expression: {cause}.") from None
+        self._fits_many_lines = not _NEEDS_SINGLE_LINES.search(text)
+
+    def matches(self, line: str) -> bool:
+        return self._validator.isinstance_python(line)
+
+    def may_match_within(self, lines: str) -> bool:
+        return not self._fits_many_lines or self.matches(lines)
+
+
+@dataclass(frozen=True)
+class Match:
+    path: str
+    line: int
+    text: str
+    symbol: str  # of the definition or section that holds it; empty at a file's top level
+    span: Span  # of that definition, else of its chunk
+
+
+def searched_paths(index: SharedIndex, wanted: Callable[[str], bool]) -> list[str]:
+    """The files that `grep` looks in, in its order. Those without a match are among them."""
+    return list(_files(index, wanted))
+
+
+def grep(
+    index: SharedIndex,
+    pattern: Pattern,
+    wanted: Callable[[str], bool] = lambda path: True,
+    until: float = math.inf,
+) -> Iterator[Match]:
+    """Each line that matches and is not blank, by file: source first and bulk last.
+
+    Raises TimeoutError once the monotonic clock reaches `until`. The caller may stop early.
+    """
+    query = "SELECT id, start, end, symbol, text FROM chunks WHERE id BETWEEN ? AND ?"
+    for path, file in _files(index, wanted).items():
+        for chunk, start, end, symbol, text in index.rows(query, *chunk_ids(file)):
+            if time.monotonic() >= until:
+                raise TimeoutError("the search took too long")
+            if pattern.may_match_within(text):
+                passage = Passage(chunk, Span(start, end), symbol, text)
+                yield from _matches_in(index, pattern, path, passage)
+
+
+def source_first(kind: str, path: str) -> tuple[int, str]:
+    """A key that sorts files by their kind, with bulk last."""
+    kinds: list[str] = list(Kind)
+    return kinds.index(kind) if kind in kinds else len(kinds), path
+
+
+def _files(index: SharedIndex, wanted: Callable[[str], bool]) -> dict[str, int]:
+    rows = index.rows("SELECT kind, path, id FROM files")
+    rows.sort(key=lambda row: source_first(*row[:2]))
+    return {path: file for _, path, file in rows if wanted(path)}
+
+
+def _matches_in(
+    index: SharedIndex, pattern: Pattern, path: str, passage: Passage
+) -> Iterator[Match]:
+    with index.read() as sql:
+        near = occurrences.holders_near(sql, passage)
+
+    for number, line in enumerate(passage.text.split("\n"), passage.span.start):
+        if line.strip() and pattern.matches(line):
+            holder = occurrences.holder_of(number, near, passage)
+            yield Match(path, number, line, holder.symbol, holder.span)

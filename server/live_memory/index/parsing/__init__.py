@@ -1,0 +1,1 @@
+"""Cuts a file into chunks, and finds its definitions."""

@@ -1,0 +1,131 @@
+"""Which tree-sitter grammar reads a file. A new language is a row here and a query in queries/."""
+
+import posixpath
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from live_memory.index.parsing import prepare
+
+
+@dataclass(frozen=True)
+class Grammar:
+    name: str  # of its package, after `tree_sitter_`
+    queries: tuple[str, ...]  # files in queries/; a later pattern overrides an earlier one
+    entry: str = "language"  # the package's function that returns it
+    extends: str = ""  # another grammar, whose `tags.scm` applies to this one too
+    prepare: Callable[[str], str] = str  # rewrites the text, and keeps the line numbers
+    # How deep in the syntax tree a definition may be. The query's time goes into walking the tree.
+    depth: int = 60
+
+
+def _typescript(entry: str, rewrite: Callable[[str], str] = str) -> Grammar:
+    return Grammar("typescript", ("ecmascript", "typescript"), entry, "javascript", rewrite)
+
+
+_COMPONENT = _typescript("language_typescript", prepare.script_blocks)
+_ROWS = {
+    ".py .pyi .pyw .ipynb .bzl .star": Grammar(
+        "python", ("python",), prepare=prepare.python, depth=10
+    ),
+    ".js .jsx .mjs .cjs .es6 .gs": Grammar("javascript", ("ecmascript", "javascript")),
+    ".ts .mts .cts": _typescript("language_typescript"),
+    ".tsx": _typescript("language_tsx"),
+    ".vue .svelte .astro": _COMPONENT,
+    ".go": Grammar("go", ("go",)),
+    ".rs": Grammar("rust", ("rust",)),
+    ".java": Grammar("java", ("java",)),
+    ".c": Grammar("c", ("c",), prepare=prepare.c),
+    # A .h file may be either language, and the C++ grammar reads both.
+    ".h .cc .cpp .cxx .c++ .hh .hpp .hxx .h++ .inl .ipp .tpp .tcc .cppm .ixx .cu .cuh .ino": (
+        Grammar("cpp", ("c", "cpp"), prepare=prepare.c)
+    ),
+    ".cs .csx": Grammar("c_sharp", ("c_sharp",), prepare=prepare.c_sharp),
+    ".rb .rake .gemspec .ru .thor": Grammar("ruby", ("ruby",)),
+    ".php .phtml": Grammar("php", ("php",), "language_php"),
+    ".kt .kts": Grammar("kotlin", ("kotlin",), prepare=prepare.kotlin),
+    ".swift": Grammar("swift", ("swift",)),
+    ".dart": Grammar("dart", ("dart",)),
+    ".scala .sc .sbt": Grammar("scala", ("scala",)),
+    ".ex .exs": Grammar("elixir", ("elixir",)),
+    ".lua": Grammar("lua", ("lua",)),
+    ".sh .bash .zsh .ksh .bats": Grammar("bash", ("bash",)),
+    ".sql .ddl .pgsql .psql": Grammar("sql", ("sql",)),
+    ".tf .tofu .hcl": Grammar("hcl", ("hcl",)),
+}
+
+# Files with no extension of their own, by name or by the program on their `#!` line.
+_NAMES = {
+    ".rb": "rakefile gemfile guardfile vagrantfile fastfile podfile",
+    ".py": "sconstruct sconscript tiltfile",
+    ".sh": ".bashrc .bash_profile .bash_aliases .zshrc .profile pkgbuild",
+    ".groovy": "jenkinsfile",
+    ".mk": "makefile gnumakefile justfile .justfile",
+    ".dockerfile": "dockerfile containerfile",
+    ".cmake": "cmakelists.txt",
+}
+_PROGRAMS = {
+    ".py": "python pypy uv",
+    ".js": "node nodejs zx",
+    ".ts": "deno bun tsx ts-node",
+    ".sh": "sh bash zsh ksh dash ash bats",
+    ".rb": "ruby jruby",
+    ".php": "php",
+    ".lua": "lua luajit",
+    ".exs": "elixir",
+    ".swift": "swift",
+    ".kts": "kotlin",
+    ".scala": "scala scala-cli",
+    ".pl": "perl",
+    ".r": "rscript",
+    ".ps1": "pwsh",
+    ".fish": "fish",
+    ".awk": "awk gawk",
+    ".tcl": "tclsh expect",
+    ".jl": "julia",
+    ".groovy": "groovy",
+    ".mk": "make just",
+}
+_PROGRAM = re.compile(r"[a-z]+(?:-[a-z]+)?")  # without its version
+
+
+def _by_extension() -> dict[str, Grammar]:
+    grammars = {}
+    for extensions, grammar in _ROWS.items():
+        grammars.update(dict.fromkeys(extensions.split(), grammar))
+    return grammars
+
+
+def _by_word(table: dict[str, str]) -> dict[str, str]:
+    extensions = {}
+    for extension, words in table.items():
+        extensions.update(dict.fromkeys(words.split(), extension))
+    return extensions
+
+
+_BY_EXTENSION = _by_extension()
+_BY_NAME = _by_word(_NAMES)
+_BY_PROGRAM = _by_word(_PROGRAMS)
+
+
+def extension_of(path: str, lines: Sequence[str] = ()) -> str:
+    """The extension that a file has, or would have if it were named after its language."""
+    name = posixpath.basename(path).lower()
+    if name in _BY_NAME:
+        return _BY_NAME[name]
+
+    extension = posixpath.splitext(name)[1]
+    if extension not in _BY_EXTENSION and lines and lines[0].startswith("#!"):
+        for word in lines[0][2:200].lower().split():
+            program = _PROGRAM.match(posixpath.basename(word))
+            if program and program[0] in _BY_PROGRAM:
+                return _BY_PROGRAM[program[0]]
+    return extension
+
+
+def grammar_for(path: str, lines: Sequence[str] = ()) -> Grammar | None:
+    """Without `lines`, only the path decides."""
+    extension = extension_of(path, lines)
+    if extension in (".html", ".htm") and any("<script" in line for line in lines):
+        return _COMPONENT
+    return _BY_EXTENSION.get(extension)

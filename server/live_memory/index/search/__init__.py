@@ -1,0 +1,1 @@
+"""Ranks the chunks for a question, and draws the map."""

@@ -1,0 +1,161 @@
+"""One checkout's connection to the index that its repository shares."""
+
+import contextlib
+import hashlib
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+
+from live_memory.core.database import META, Database, Locked, Rebuilt, unwritable
+from live_memory.index.parsing.kinds import Kind
+from live_memory.index.storage import location, tables
+from live_memory.repo.checkout import Checkout
+
+# The fingerprint covers the schema, so there is never a second step.
+MIGRATIONS = (META + tables.SCHEMA,)
+
+# A build holds the write lock for about a tenth of a second at a time. A question waits this long
+# for it, once, and then makes do with what is stored.
+PATIENCE_S = 1.0
+
+
+class SharedIndex(Database):
+    def __init__(self, root: str) -> None:
+        self.root = root
+        self.checkout_id = checkout_id(root)
+        self.found_locked = False
+        self._stamps: dict[str, str] | None = None
+        self._present: frozenset[int] | None = None
+        self._loaded_at: tuple[int, int] | None = None
+        self._connect()
+
+    @contextlib.contextmanager
+    def write(self) -> Iterator[sqlite3.Connection]:
+        self.require_in_place()  # which is what stops a build when the index is emptied
+        with super().write() as sql:
+            yield sql
+
+    def try_write(self, change: Callable[[sqlite3.Connection], object]) -> bool:
+        """Make a change that can be left for later. False if another process holds the lock."""
+        with self._lock:
+            # A snapshot cannot become a write.
+            if self.in_transaction or self.was_removed():
+                return False
+            try:
+                with self.waiting(0 if self.found_locked else PATIENCE_S), self.write() as sql:
+                    change(sql)
+            except Locked:
+                self.found_locked = True
+                return False
+
+        self.found_locked = False
+        return True
+
+    def is_locked(self) -> bool:
+        """Whether another process holds the write lock for longer than a build would."""
+        self.found_locked = False
+        return not self.try_write(lambda sql: None)
+
+    @contextlib.contextmanager
+    def waiting(self, seconds: float) -> Iterator[None]:
+        """Inside the block, wait this long for another process's lock."""
+        before = self.rows("PRAGMA busy_timeout")[0][0]
+        self.rows(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
+        try:
+            yield
+        finally:
+            with contextlib.suppress(sqlite3.ProgrammingError):  # closed, as it was damaged
+                self._sql.execute(f"PRAGMA busy_timeout = {before}")
+
+    def others_commits(self) -> int:
+        """A number that changes whenever another connection commits."""
+        return int(self.rows("PRAGMA data_version")[0][0])
+
+    def was_removed(self) -> bool:
+        """Whether the open file has since been emptied, replaced or set aside."""
+        try:
+            return self.path.stat().st_ino != self._inode
+        except OSError:
+            return True
+
+    def require_in_place(self) -> None:
+        if self.was_removed():
+            raise Rebuilt(f"{self.path} was emptied or replaced while it was in use. Try again.")
+
+    def require_sound_rows(self) -> None:
+        """SQLite notices broken pages and broken text, but not a value that makes no sense."""
+        kinds = ", ".join(f"'{kind}'" for kind in Kind)
+        query = f"SELECT 1 FROM versions WHERE kind NOT IN ({kinds}) OR typeof(lines) != 'integer'"
+        if self.rows(query):
+            raise self.set_aside()
+
+    def hide(self, versions: Iterable[int]) -> None:
+        """From this connection's searches."""
+        with self.read() as sql:
+            tables.create_views(sql, self.checkout_id, versions)
+            self._loaded_at = None
+
+    def mark_used(self, sql: sqlite3.Connection, checkout: Checkout) -> None:
+        sql.execute(
+            """INSERT INTO checkouts(id, root, project, used_at) VALUES (?, ?, ?, ?)
+            ON CONFLICT(id) DO UPDATE SET project = excluded.project, used_at = excluded.used_at""",
+            (self.checkout_id, os.fsencode(self.root), os.fsencode(checkout.project), time.time()),
+        )
+
+    def outdated(self, checkout: Checkout) -> list[str]:
+        """The paths to index again or to remove."""
+        known = self.stamps()
+        if known == checkout.files:
+            return []
+
+        changed = [path for path, stamp in checkout.files.items() if known.get(path) != stamp]
+        return [*(known.keys() - checkout.files.keys()), *changed]
+
+    def count(self) -> int:
+        """The files that are indexed."""
+        return int(self.rows("SELECT count(*) FROM here")[0][0])
+
+    def stamps(self) -> Mapping[str, str]:
+        """Of every file that has been looked at."""
+        with self.read() as sql:
+            self._unload_if_changed()
+            if self._stamps is None:
+                query = "SELECT path, stamp FROM present WHERE checkout = ?"
+                self._stamps = dict(sql.execute(query, (self.checkout_id,)))
+            return self._stamps
+
+    def present_versions(self) -> frozenset[int]:
+        """The ids of the indexed files."""
+        with self.read():
+            self._unload_if_changed()
+            if self._present is None:
+                self._present = frozenset(self.column("SELECT file_id FROM here"))
+            return self._present
+
+    def _unload_if_changed(self) -> None:
+        """One question needs these several times, and each load takes milliseconds."""
+        changes = (self.others_commits(), self._sql.total_changes)
+        if changes != self._loaded_at:
+            self._stamps = None
+            self._present = None
+            self._loaded_at = changes
+
+    def _connect(self) -> None:
+        try:
+            with location.claimed(self.root) as path:
+                super().__init__(path, MIGRATIONS)
+        except OSError as error:
+            raise unwritable(error) from error
+
+        try:
+            self.rows("PRAGMA temp_store = MEMORY")
+            self.hide(())
+        except BaseException:
+            self.close()
+            raise
+
+
+def checkout_id(root: str) -> int:
+    """Computed, so that opening the index needs no write."""
+    return int.from_bytes(hashlib.blake2b(os.fsencode(root), digest_size=6).digest()) >> 1

@@ -1,0 +1,224 @@
+"""Makes the index equal to the disk, a batch of files at a time."""
+
+import contextlib
+import functools
+import math
+import os
+import sqlite3
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+from live_memory.boot import processes
+from live_memory.index.storage import versions, workers
+from live_memory.index.storage.entries import HUGE_CHARS, Prepared
+from live_memory.index.storage.shared import SharedIndex
+from live_memory.repo.checkout import Checkout, Source, Version
+from live_memory.repo.text import Unreadable
+
+Advance = Callable[[int, int], object]  # is given the files done, and the total
+
+# The source in one transaction, for which other writers wait about a tenth of a second.
+BUILD_BATCH_BYTES = 1_000_000
+INLINE_BATCH_BYTES = 200_000
+# What a question leaves to the builder, so that its own process stays small.
+INLINE_FILE_BYTES = 1_000_000
+_AHEAD = 4  # batches that are being parsed while one is written
+_BUILD_CACHE_KB = 40_000
+_SMALLEST_FILE_BYTES = 1000  # what an empty or a removed file counts as in a batch
+
+CANNOT_INDEX = "cannot be indexed"
+
+
+@dataclass(frozen=True)
+class _Skipped:
+    stamp: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Batch:
+    """What was found on disk, by path."""
+
+    gone: list[str] = field(default_factory=list)
+    skipped: dict[str, _Skipped] = field(default_factory=dict)
+    known: dict[str, Version] = field(default_factory=dict)  # content that is stored already
+    new: list[Source] = field(default_factory=list)
+
+
+def build(index: SharedIndex, checkout: Checkout, advance: Advance) -> bool:
+    """Update everything. False if another process is at it for this checkout."""
+    with _build_lock(index, attempts=5) as is_ours:
+        if not is_ours:
+            return False
+
+        index.rows(f"PRAGMA cache_size = -{_BUILD_CACHE_KB}")
+        # In pages. Each checkpoint syncs the disk.
+        index.rows(f"PRAGMA wal_autocheckpoint = {_BUILD_CACHE_KB // 4}")
+
+        pending = sorted(index.outdated(checkout), key=functools.partial(priority, checkout))
+        done = 0
+        for paths, batch, prepared in _parsed_ahead(index, checkout, pending):
+            with index.write() as sql:
+                _store(index, checkout, batch, prepared, sql)
+            done += len(paths)
+            advance(done, len(pending))
+
+        with index.write() as sql:
+            index.mark_used(sql, checkout)
+            query = "UPDATE checkouts SET builds = builds + 1 WHERE id = ?"
+            sql.execute(query, (index.checkout_id,))
+    return True
+
+
+def is_building(index: SharedIndex) -> bool:
+    with _build_lock(index, attempts=1) as is_ours:
+        return not is_ours
+
+
+def builds(index: SharedIndex) -> int:
+    """How many builds of this checkout have finished."""
+    query = "SELECT total(builds) FROM checkouts WHERE id = ?"
+    return int(index.rows(query, index.checkout_id)[0][0])
+
+
+def update_inline(
+    index: SharedIndex, checkout: Checkout, paths: list[str], until: float
+) -> list[str]:
+    """Update what can be done by then, and without waiting for a lock. Returns the rest."""
+    small = [path for path in paths if checkout.size(path) <= INLINE_FILE_BYTES]
+    done: set[str] = set()
+    for some in _batches(checkout, small, INLINE_BATCH_BYTES):
+        if time.monotonic() > until:
+            break
+
+        batch = _read(index, checkout, some)
+        prepared = workers.prepare_all(batch.new, until)
+        if not index.try_write(functools.partial(_store, index, checkout, batch, prepared)):
+            break
+
+        done.update(some)
+        done.difference_update(source.path for source in batch.new[len(prepared) :])
+    return [path for path in paths if path not in done]
+
+
+def prepare_one(index: SharedIndex, source: Source) -> Prepared | None:
+    """Parse a file that is not indexed yet, and keep the result for when it is."""
+    (prepared,) = workers.prepare_all([source], math.inf)
+
+    def keep(sql: sqlite3.Connection) -> None:
+        if prepared is not None:
+            versions.add_spare(sql, index.checkout_id, source.path, source.digest, prepared)
+
+    index.try_write(keep)
+    return prepared
+
+
+def priority(checkout: Checkout, path: str) -> tuple[bool, bool, bool, str]:
+    """Source first, so that a question during the first build is likelier to be covered."""
+    lower = path.lower()
+    is_huge = checkout.size(path) > HUGE_CHARS
+    is_foreign = "locale" in lower or "vendor" in lower
+    is_beside_source = "test" in lower or "doc" in lower
+    return is_huge, is_foreign, is_beside_source, path
+
+
+@contextlib.contextmanager
+def _build_lock(index: SharedIndex, attempts: int) -> Iterator[bool]:
+    """A builder tries more than once, since `is_building` holds the lock for a moment."""
+    path = f"{index.path}.build-{index.checkout_id:x}"
+    descriptor = processes.lock(path, wait=False)
+    for _ in range(attempts - 1):
+        if descriptor is None:
+            time.sleep(0.02)
+            descriptor = processes.lock(path, wait=False)
+
+    try:
+        yield descriptor is not None
+    finally:
+        if descriptor is not None:
+            os.close(descriptor)
+
+
+def _parsed_ahead(
+    index: SharedIndex, checkout: Checkout, paths: list[str]
+) -> Iterator[tuple[list[str], Batch, list[Prepared | None]]]:
+    """The workers parse the next batches while the caller writes one."""
+    waiting: deque[tuple[list[str], Batch, Future[list[Prepared | None]]]] = deque()
+    pool = ThreadPoolExecutor(min(workers.MAX_WORKERS, os.cpu_count() or 1))
+    try:
+        for some in _batches(checkout, paths, BUILD_BATCH_BYTES):
+            batch = _read(index, checkout, some)
+            waiting.append((some, batch, pool.submit(workers.prepare_all, batch.new)))
+            if len(waiting) >= _AHEAD:
+                some, batch, parsing = waiting.popleft()
+                yield some, batch, parsing.result()
+
+        for some, batch, parsing in waiting:
+            yield some, batch, parsing.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _batches(checkout: Checkout, paths: list[str], most_bytes: int) -> Iterator[list[str]]:
+    batch: list[str] = []
+    size = 0
+    for path in paths:
+        batch.append(path)
+        size += max(checkout.size(path), _SMALLEST_FILE_BYTES)
+        if size >= most_bytes:
+            yield batch
+            batch = []
+            size = 0
+    if batch:
+        yield batch
+
+
+def _read(index: SharedIndex, checkout: Checkout, paths: list[str]) -> Batch:
+    """Content that any checkout has stored before is only hashed, not decoded or masked."""
+    batch = Batch()
+    for path in paths:
+        stored = index.column("SELECT digest FROM versions WHERE path = ?", path)
+        try:
+            version = checkout.version(path) if stored else None
+            if version and version.digest in stored:
+                batch.known[path] = version
+            else:
+                batch.new.append(checkout.read(path))
+        except Unreadable as error:
+            if path in checkout.files:
+                batch.skipped[path] = _Skipped(checkout.files[path], error.reason.value)
+            elif not checkout.refusal(path):  # else its row has to stay until it is purged
+                batch.gone.append(path)
+    return batch
+
+
+def _store(
+    index: SharedIndex,
+    checkout: Checkout,
+    batch: Batch,
+    prepared: list[Prepared | None],
+    sql: sqlite3.Connection,
+) -> None:
+    index.mark_used(sql, checkout)
+    here = index.checkout_id
+
+    for path in batch.gone:
+        versions.displace(sql, here, path, time.time())
+
+    for path, skipped in batch.skipped.items():
+        versions.place(sql, here, path, skipped.stamp, None, skipped.reason)
+
+    for path, found in batch.known.items():
+        version = versions.find(sql, path, found.digest)
+        if version is not None:  # else it was removed a moment ago, and the path stays outdated
+            versions.place(sql, here, path, found.stamp, version)
+
+    for source, result in zip(batch.new, prepared, strict=False):  # time may have run out
+        if result is None:
+            versions.place(sql, here, source.path, source.stamp, None, CANNOT_INDEX)
+        else:
+            version = versions.add(sql, source.path, source.digest, result)
+            versions.place(sql, here, source.path, source.stamp, version)

@@ -1,0 +1,176 @@
+"""Has files parsed in worker processes, so that a crash or a hang costs only one file's symbols."""
+
+import atexit
+import contextlib
+import math
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from live_memory.boot import processes
+from live_memory.boot.home import Problem
+from live_memory.core.logs import log
+from live_memory.index.storage.entries import Prepared
+from live_memory.index.storage.fingerprint import fingerprint
+from live_memory.index.storage.worker import Job
+from live_memory.repo.checkout import Source
+
+MAX_WORKERS = 2  # a build cannot feed more
+# A worker limits its own CPU time. This is for one that is stuck without using any.
+STUCK_S = 120.0
+_PIPE_BYTES = 1 << 20  # so that a worker seldom waits for its parent to read
+
+# Kept from one question to the next, as starting one takes longer than parsing an edited file.
+_idle: list["_Worker"] = []
+_idle_lock = threading.Lock()
+
+
+def prepare_all(sources: Sequence[Source], until: float = math.inf) -> list[Prepared | None]:
+    """None stands for a file that fails even without a parser.
+
+    The list is shorter than `sources` if the monotonic clock reaches `until` first. The start of a
+    worker does not count, or a busy machine would never get as far as the first file.
+    """
+    jobs = [Job(source.path, source.lines) for source in sources]
+    done: list[Prepared | None] = []
+    suspect = None
+    while len(done) < len(jobs) and time.monotonic() < until:
+        with _borrowed(fresh=suspect is not None) as worker:
+            until += worker.wait_until_ready()
+            done += worker.run(jobs[len(done) :], until)
+        if len(done) == len(jobs) or time.monotonic() >= until:
+            break
+
+        # An earlier file may have done the damage, or the worker was killed from outside.
+        position = len(done)
+        if suspect != position and not worker.used_up_its_time:
+            suspect = position
+        elif jobs[position].parser_failed:
+            done.append(None)
+        else:
+            log.warning("The parser failed on %r, which is indexed as text", jobs[position].path)
+            jobs[position] = replace(jobs[position], parser_failed=True)
+    return done
+
+
+@atexit.register
+def stop_idle() -> None:
+    with _idle_lock:
+        while _idle:
+            _idle.pop().stop()
+
+
+class _Worker:
+    def __init__(self) -> None:
+        flags = 0
+        if sys.platform == "win32":
+            flags = subprocess.CREATE_NO_WINDOW
+        try:
+            self._process = subprocess.Popen(
+                processes.command(sys.executable, "index.storage.worker"),
+                cwd=processes.SOURCE_DIR,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                creationflags=flags,
+            )
+        except OSError as error:
+            raise Problem(f"Cannot start {sys.executable} to parse files: {error}.") from None
+
+        assert self._process.stdin and self._process.stdout and self._process.stderr
+        self._jobs = self._process.stdin
+        self._replies = self._process.stdout
+        self._errors = self._process.stderr
+        self._is_ready = False
+        self._widen_pipe()
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    @property
+    def used_up_its_time(self) -> bool:
+        return sys.platform != "win32" and self._process.returncode == -signal.SIGPROF
+
+    def wait_until_ready(self) -> float:
+        """Returns the seconds that it took."""
+        if self._is_ready:
+            return 0.0
+
+        started = time.monotonic()
+        its_fingerprint = None
+        with self._listening(STUCK_S):
+            its_fingerprint = pickle.load(self._replies)
+        if its_fingerprint is None:
+            raise self._failure_to_start()
+        if its_fingerprint != fingerprint():
+            raise Problem("live-memory was updated while it was running. Restart the session.")
+
+        self._is_ready = True
+        return time.monotonic() - started
+
+    def run(self, jobs: list[Job], until: float) -> list[Prepared]:
+        """The results up to the job at which the worker died, or the time ran out."""
+        done: list[Prepared] = []
+        with self._listening(min(until - time.monotonic(), STUCK_S)):
+            pickle.dump(jobs, self._jobs)
+            self._jobs.flush()
+            for _ in jobs:
+                done.append(pickle.load(self._replies))
+        return done
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        for pipe in (self._jobs, self._replies, self._errors):
+            with contextlib.suppress(OSError):
+                pipe.close()
+
+    @contextlib.contextmanager
+    def _listening(self, seconds: float) -> Iterator[None]:
+        """The block ends early if the worker dies, and the worker is killed after this long."""
+        watchdog = threading.Timer(seconds, self._process.kill)
+        watchdog.daemon = True
+        watchdog.start()
+        try:
+            yield
+        except (OSError, EOFError, pickle.UnpicklingError):
+            self._process.kill()
+            self._process.wait()
+        finally:
+            watchdog.cancel()
+
+    def _failure_to_start(self) -> Problem:
+        said = self._errors.read().decode(errors="replace").strip().rpartition("\n")[2]
+        cause = said or f"exit status {self._process.returncode}"
+        return Problem(f"The process that parses files did not start: {cause}. Try again.")
+
+    def _widen_pipe(self) -> None:
+        if sys.platform == "linux":
+            import fcntl
+
+            with contextlib.suppress(OSError):  # the system may allow less
+                fcntl.fcntl(self._replies, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+
+
+@contextlib.contextmanager
+def _borrowed(fresh: bool) -> Iterator[_Worker]:
+    with _idle_lock:
+        worker = _Worker() if fresh or not _idle else _idle.pop()
+
+    try:
+        yield worker
+    except BaseException:
+        worker.stop()
+        raise
+
+    with _idle_lock:
+        if worker.is_alive and len(_idle) < MAX_WORKERS:
+            _idle.append(worker)
+        else:
+            worker.stop()
