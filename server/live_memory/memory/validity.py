@@ -78,7 +78,7 @@ def _names_in(disk: Disk, cited: Iterable[Anchor]) -> dict[str, str]:
 
 def _constants(disk: Disk, used: dict[str, str]) -> list[Anchor]:
     """The definitions of the constants that the cited code reads."""
-    anchors = []
+    anchors: list[Anchor] = []
     for name, count in references.count_definitions(disk.index, used, MOST_DEFINITIONS).items():
         if count > MOST_DEFINITIONS or len(anchors) >= MAX_CONSTANTS:
             continue

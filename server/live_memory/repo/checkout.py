@@ -1,5 +1,6 @@
 """A checkout as the guard allows it. All file content enters through `Checkout.read`."""
 
+import functools
 import os
 import time
 from collections.abc import Iterable, Mapping
