@@ -185,7 +185,7 @@ def test_a_path_stays_for_as_long_as_another_worktree_may_read_it(box, parsed):
     box.write(other / ".livememoryignore", "private.py\n")
     with opened(box, other) as (index, _):
         assert references.definitions(index, "Qqzzclass") == []
-        assert index.readable_elsewhere(["private.py", "missing.py"]) == {"private.py"}
+        assert index.versions_elsewhere(["private.py", "missing.py"]).keys() == {"private.py"}
         assert not is_stored(box, b"xxyylocal")
     assert defined(box, "Qqzzclass") == ["private.py"]
     assert parsed == []
@@ -193,7 +193,7 @@ def test_a_path_stays_for_as_long_as_another_worktree_may_read_it(box, parsed):
     # The first checkout's rules count as they are now, though it has not been asked since.
     box.write(".livememoryignore", "private.py\n")
     with opened(box, other) as (index, _):
-        assert index.readable_elsewhere(["private.py"]) == set()
+        assert index.versions_elsewhere(["private.py"]) == {}
         assert not is_stored(box)
 
 

@@ -10,6 +10,7 @@ import pytest
 
 from live_memory.memory import housekeeping
 from live_memory.usage import screen
+from tests.support.api import Say
 from tests.support.local import Local
 from tests.support.prompts import unmarked
 
@@ -153,7 +154,7 @@ def test_notes_are_listed_searched_and_exported(shop):
     box = shop.box
     assert "no notes yet" in box.cli("notes").stdout
     answer(shop)
-    answer(shop, "An hour \x1b[31m(src/auth.py:3).", "How long is SESSION_TTL?")
+    answer(shop, "An hour (src/auth.py:3).", "How long is \x1b[31m SESSION_TTL?")
     box.write("fee.py", FEE.replace("3", "4"))
 
     shown = box.cli("notes").stdout
@@ -251,3 +252,45 @@ def test_a_common_name_is_followed_only_when_its_uses_were_asked_for(shop, monke
     shop.box.write("refund.py", "def refund(x):\n    return -fee(x)\n")
     assert is_current(shop, "`fee` triples (fee.py:1-2).")
     assert not is_current(shop, "Only `pay` calls `fee` (pay.py:2).")
+
+
+def test_another_worktree_with_other_content_under_that_name_saves_no_note(shop):
+    box = shop.box
+    other = worktree(box)
+    other.stats()
+    box.write("pay.py", f"# zebra\n{PAY}")
+    answer(shop, "A zebra (fee.py:1-2).", "What do fee and pay.py do?")
+    box.git("rm", "-q", "--cached", "pay.py")
+    box.write(".gitignore", "pay.py\n")
+    shop.stats()
+    assert b"zebra" not in box.stored_bytes()
+
+
+def test_a_rule_that_worktrees_share_holds_in_one_that_lacks_the_file(shop):
+    other = worktree(shop.box)
+    shop.box.write("private.py", "zebra = 1\n")
+    answer(shop, "A zebra (fee.py:1-2).", "What do fee and private.py do?")
+    shop.box.write(".git/info/exclude", "private.py\n")
+    assert "zebra" not in other.prompt("What do fee and private.py do?")
+
+
+def test_a_caller_that_is_added_and_indexed_during_the_call_outdates_the_answer(shop, api):
+    text = "The sole caller of `fee` is `pay` (pay.py:1-2)."
+
+    def meanwhile(call):
+        shop.box.write("refund.py", "def refund(x):\n    return -fee(x)\n")
+        shop.box.cli("index")
+        return Say(text)
+
+    api.script = meanwhile
+    shop.ask("Who calls fee?")
+    assert not is_current(shop, text)
+
+
+def test_a_copy_is_not_judged_by_a_later_note_with_its_number(shop):
+    other = worktree(shop.box)
+    answer(other)
+    for path in shop.box.data.glob("repositories/*/notes.db*"):
+        path.unlink()
+    answer(shop, "An hour (src/auth.py:3).", "How long is SESSION_TTL?")
+    assert ANSWER not in unmarked(other.prompt("Anything?"))

@@ -137,6 +137,14 @@ def test_a_file_that_is_refused_after_the_upgrade_takes_its_old_notes_along(box,
             assert database.execute("PRAGMA user_version").fetchone() == (2,)
 
 
+def test_a_note_of_format_1_is_outdated_by_a_new_use_of_its_names(box, old):
+    ask_in_two_worktrees(box, old)
+    box.stats()
+    box.write("expire.py", "def expire():\n    return SESSION_TTL\n")
+    current = {note.text: note.current for note in Local(box).notes()}
+    assert current == {TTL_ANSWER: False, CARD_ANSWER: True}
+
+
 def surface(box):
     """All that a program could have been written against."""
     found = set()

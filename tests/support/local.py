@@ -70,7 +70,7 @@ class Local:
     def notes(self):
         with self.state() as state:
             state.index.catch_up(state.checkout, "", float("inf"))
-            return export(state.disk, recall.listed(state.store)).notes
+            return export(state.store, state.disk, recall.listed(state.store)).notes
 
     def stats(self):
         with self.state() as state:

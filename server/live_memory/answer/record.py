@@ -157,15 +157,15 @@ def _note(
     grounds = replace(grounds, anchors=(*grounds.anchors, *changed))
 
     fetched = [*evidence.notes, *evidence.packed.fresh]
-    paths = provenance.of_answer(store.notes, question.text, text, cited, fetched, snapshot.window)
-    paths |= {*outcome.paths, *evidence.found.named}
-    paths |= {anchor.path for anchor in grounds.anchors}
+    seen = provenance.of_answer(store.notes, question.text, text, cited, fetched, snapshot.window)
+    seen |= provenance.of_paths(disk, {*outcome.paths, *evidence.found.named})
+    seen |= provenance.of_anchors(grounds.anchors)
     return Note(
         kind=Kind.ANSWER,
         question=brief(question.text),
         text=text,
         grounds=grounds,
-        provenance=frozenset(paths),
+        provenance=frozenset(seen),
         is_confined=evidence.has_confined_note,
     )
 

@@ -107,9 +107,9 @@ def _refresh(
 def _grow_window(store: Store, disk: Disk, snapshot: Snapshot, question: str) -> Window:
     budget = snapshot.budget
     window = Window(store.blocks, store.blocks.load(), store.blocks.next_turn())
-    superseded = freshness.supersede(store, window, disk)
-
     is_partial = bool(snapshot.coverage.pending)
+    superseded = freshness.supersede(store, window, disk, index_is_whole=not is_partial)
+
     if any(block.kind is Kind.MAP for block in window.blocks):
         compact.rewrite_early(store, window, disk, budget, snapshot.cache_is_cold)
         if snapshot.cache_is_cold and not is_partial:

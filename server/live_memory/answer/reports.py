@@ -3,7 +3,7 @@
 import time
 
 from live_memory.answer import citations
-from live_memory.memory import validity
+from live_memory.memory import provenance, validity
 from live_memory.memory.anchors import Anchor
 from live_memory.memory.blocks import Kind
 from live_memory.memory.disk import Disk
@@ -43,19 +43,21 @@ def _note(disk: Disk, subagent: Subagent) -> Note | None:
     if not cited:  # nothing could ever show it to be out of date
         return None
 
-    # The anchors are made now, so they cannot vouch for a file that has changed since it was read.
-    for path in {anchor.path for anchor in cited} & subagent.read_at.keys():
-        if disk.checkout.changed_at(path) > subagent.read_at[path]:
+    grounds = validity.ground(disk, f"{subagent.task}\n{subagent.report}", cited)
+
+    # The grounds are taken now, so they cannot vouch for a file that changed during its work.
+    started = min(subagent.read_at.values(), default=time.time())
+    for path in validity.paths_behind(disk, grounds):
+        if disk.checkout.changed_at(path) > subagent.read_at.get(path, started):
             return None
 
-    grounds = validity.ground(disk, f"{subagent.task}\n{subagent.report}", cited)
-    provenance = {anchor.path for anchor in grounds.anchors} | subagent.read_at.keys()
+    seen = provenance.of_anchors(grounds.anchors) | provenance.of_paths(disk, subagent.read_at)
     return Note(
         kind=Kind.REPORT,
         question=subagent.task,
         text=subagent.report,
         grounds=grounds,
-        provenance=frozenset(provenance),
+        provenance=frozenset(seen),
         is_confined=True,
     )
 

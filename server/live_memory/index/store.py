@@ -94,9 +94,9 @@ class Index(SharedIndex):
         """Erase the files that the guard now refuses, unless another checkout may read them."""
         purge.purge(self, checkout, vanished)
 
-    def readable_elsewhere(self, paths: Iterable[str]) -> set[str]:
-        """Those that another checkout of the repository has, and that its guard allows now."""
-        return purge.readable_elsewhere(self, paths)
+    def versions_elsewhere(self, paths: Iterable[str]) -> dict[str, set[str]]:
+        """For those that other checkouts may read now, the hashes of the content that they have."""
+        return purge.versions_elsewhere(self, paths)
 
     def forget_checkout(self) -> None:
         """Drop this checkout's rows. The content that only it had expires like any other."""

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from live_memory.core.span import Span
-from live_memory.memory import validity
+from live_memory.memory import provenance, validity
 from live_memory.memory.anchors import Anchor
 from live_memory.memory.blocks import Block, Kind, render
 from live_memory.memory.budget import FIXED_TOKENS, Budget
@@ -71,19 +71,15 @@ def keep(
     store: Store, disk: Disk, claims: Sequence[str], batch: Sequence[Block], erasures: int
 ) -> list[Block]:
     """Store the claims as facts, unless text was erased since they were asked for."""
-    anchors: list[Anchor] = []
-    for block in batch:
-        if block.kind is not Kind.NOTICE:
-            anchors += block.anchors
-    provenance = {anchor.path for anchor in anchors}
-    for note in store.notes.get([block.note for block in batch]).values():
-        provenance |= note.provenance
+    code = [block for block in batch if block.is_code]
+    anchors = [block.anchor for block in code]
+    seen = provenance.of_blocks(store.notes, batch)
 
     facts = []
     for claim in claims:
-        grounds = validity.ground(disk, claim, _sources(claim, list(dict.fromkeys(anchors))))
-        paths = provenance | {anchor.path for anchor in grounds.anchors}
-        facts.append(Note(Kind.FACT, "", claim, grounds, frozenset(paths)))
+        grounds = validity.ground(disk, claim, _sources(claim, anchors))
+        sources = seen | provenance.of_anchors(grounds.anchors)
+        facts.append(Note(Kind.FACT, "", claim, grounds, frozenset(sources)))
 
     with store.write():
         if store.erasures != erasures:

@@ -12,7 +12,7 @@ from live_memory.memory.window import Window
 from live_memory.repo.names import printable
 
 
-def supersede(store: Store, window: Window, disk: Disk) -> list[Block]:
+def supersede(store: Store, window: Window, disk: Disk, index_is_whole: bool = True) -> list[Block]:
     """Append a notice for each block whose source has changed. Returns the code among them."""
     live = [block for block in window.blocks if not block.stale]
     copies = [block for block in live if block.is_copy]
@@ -21,7 +21,7 @@ def supersede(store: Store, window: Window, disk: Disk) -> list[Block]:
     notices = []
     outdated = []
     for block in copies:
-        if notice := _note_notice(block, originals, disk):
+        if notice := _note_notice(block, _cause(store, disk, block, originals, index_is_whole)):
             notices.append(notice)
             outdated.append(block)
 
@@ -49,11 +49,21 @@ def _has_changed(block: Block, disk: Disk) -> bool:
     return not set(block.names) <= disk.symbols(source)
 
 
-def _note_notice(copy: Block, originals: Mapping[int, Note], disk: Disk) -> Block | None:
+def _cause(
+    store: Store, disk: Disk, copy: Block, originals: Mapping[int, Note], index_is_whole: bool
+) -> str:
+    """Why a note's copy is out of date; empty if it is not."""
+    original = originals.get(copy.note)
+    # After damage to the notes, another one may have got its number.
+    if not original or original.block().text != copy.text:
+        return "its record"
+    if not index_is_whole:  # a new caller may be in a file that is not yet indexed
+        return "the checkout"
+    return printable(validity.judge(store.notes, disk, original))
+
+
+def _note_notice(copy: Block, cause: str) -> Block | None:
     """The notice belongs to the note, and is erased with it."""
-    cause = "its record"
-    if original := originals.get(copy.note):
-        cause = printable(validity.outdated_by(disk, original.grounds))
     if not cause:
         return None
     label = notes.label(copy.kind, copy.note)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from live_memory.memory.anchors import Anchor
 from live_memory.memory.blocks import Block, Kind
@@ -17,6 +18,16 @@ class Grounds:
     anchors: tuple[Anchor, ...] = ()
     uses: Mapping[str, str] = field(default_factory=dict)  # by name, a hash of where it is used
     checkout: str = ""  # a hash of every file, for a note that points to nothing in particular
+    # Set while only the cited lines are known, as the index could not vouch for the rest: the time
+    # of the note, after which nothing else that it rests on may have changed.
+    unsettled_since: float = 0
+
+
+class Seen(NamedTuple):
+    """A file whose text a note may repeat."""
+
+    path: str
+    version: str  # the hash of its content then; empty if that is not known
 
 
 @dataclass(frozen=True)
@@ -25,10 +36,14 @@ class Note:
     question: str  # a report's task; empty for a fact
     text: str
     grounds: Grounds
-    provenance: frozenset[str]  # the files whose text it may repeat
+    provenance: frozenset[Seen]
     is_confined: bool = False  # it may hold things from outside the repository
     id: int = 0  # none until it is stored
     created: float = 0
+
+    @property
+    def paths(self) -> set[str]:
+        return {seen.path for seen in self.provenance}
 
     @property
     def label(self) -> str:

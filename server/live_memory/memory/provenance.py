@@ -5,7 +5,10 @@ import re
 from collections.abc import Iterable, Sequence
 
 from live_memory.index.terms import STOP_WORDS, root, terms
+from live_memory.memory.anchors import Anchor
 from live_memory.memory.blocks import Block, Kind, render
+from live_memory.memory.disk import Disk
+from live_memory.memory.notes import Seen
 from live_memory.memory.store.notes import Notes
 
 # Shorter words, such as `if` and `1`, are in every file.
@@ -20,7 +23,7 @@ def of_answer(
     cited: Sequence[Block],
     fetched: Iterable[Block],
     window: Iterable[Block],
-) -> set[str]:
+) -> set[Seen]:
     """All that it cites and all that was fetched for it, and most of what lay in the window.
 
     The window holds whatever the agent read lately, so one ignored scratch file would erase every
@@ -37,12 +40,26 @@ def of_answer(
         if not cited or (unexplained and not unexplained.isdisjoint(_words(block.text))):
             sources.append(block)
 
-    paths: set[str] = set()
-    for block in sources:
-        paths.update(anchor.path for anchor in block.anchors)
-    for note in notes.get({block.note for block in sources}).values():
-        paths |= note.provenance
-    return paths
+    return of_blocks(notes, sources)
+
+
+def of_blocks(notes: Notes, blocks: Sequence[Block]) -> set[Seen]:
+    """The files of this code, and those behind these notes."""
+    found: set[Seen] = set()
+    for block in blocks:
+        found |= of_anchors(block.anchors)
+    for note in notes.get({block.note for block in blocks}).values():
+        found |= note.provenance
+    return found
+
+
+def of_anchors(anchors: Iterable[Anchor]) -> set[Seen]:
+    return {Seen(anchor.path, anchor.version) for anchor in anchors}
+
+
+def of_paths(disk: Disk, paths: Iterable[str]) -> set[Seen]:
+    """As they are now."""
+    return {Seen(path, disk.index.digest(path, disk.checkout.stamp(path))) for path in paths}
 
 
 @functools.lru_cache(maxsize=1000)  # most of the window is the same from one question to the next

@@ -25,7 +25,7 @@ def current(store: Store, disk: Disk, question: str, may_be_confined: bool) -> l
         words = set(map(root, set(terms(f"{note.question}\n{note.text}").split())))
         if len(asked & words) < LEAST_SHARED * len(asked):
             continue
-        if validity.is_current(disk, note.grounds):
+        if not validity.judge(store.notes, disk, note):
             found.append(note)
         if len(found) == MOST:
             break
@@ -41,4 +41,4 @@ def listed(store: Store, words: str = "") -> list[Note]:
 
 def _not_withheld(store: Store, notes: Iterable[Note]) -> list[Note]:
     withheld = store.withheld()
-    return [note for note in notes if note.provenance.isdisjoint(withheld)]
+    return [note for note in notes if note.paths.isdisjoint(withheld)]

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 
 from live_memory.index.exact import references
 from live_memory.index.terms import STOP_WORDS
-from live_memory.memory import blocks
+from live_memory.memory import blocks, provenance
 from live_memory.memory.anchors import Anchor
 from live_memory.memory.disk import Disk
-from live_memory.memory.notes import Grounds
+from live_memory.memory.notes import Grounds, Note
+from live_memory.memory.store.notes import Notes
 
 # Each name costs a look-up whenever the note is judged.
 MAX_NAMES = 24
@@ -26,6 +27,7 @@ MAX_HOMONYMS = 3
 # With more in the whole checkout, such as `name` or `id` has, they are not even looked at.
 MOST_DEFINITIONS = 30
 
+_UNKNOWN = "unknown"  # equals no hash
 _NAME = re.compile(r"(?<!\w)[^\W\d]\w{0,99}(?!\w)")
 _QUOTED = re.compile(r"`([^`\n]{1,200})`")
 _FILE_NAME = re.compile(r"(?<![\w./-])[\w./-]+:\d|(?<![\w.-])[\w.-]*/[\w./-]+")
@@ -36,6 +38,8 @@ def ground(disk: Disk, text: str, cited: Sequence[Anchor], listed: Sequence[str]
 
     `listed` are the names whose uses the question asked for.
     """
+    if disk.index.outdated(disk.checkout):  # it is behind, or another process has moved it on
+        return Grounds(tuple(cited), {}, "" if cited else _UNKNOWN, disk.checkout.listed_at)
     if not cited:
         return Grounds(checkout=disk.index.content_digest())
     used = _names_in(disk, cited)
@@ -47,8 +51,35 @@ def ground(disk: Disk, text: str, cited: Sequence[Anchor], listed: Sequence[str]
     return Grounds(anchors, uses)
 
 
+def judge(notes: Notes, disk: Disk, note: Note) -> str:
+    """What has changed, in words for the model; empty if the note is current.
+
+    The index has to be whole. A note that could not be grounded when it was made is grounded now.
+    """
+    grounds = note.grounds
+    cause = outdated_by(disk, grounds)
+    if cause or not grounds.unsettled_since:
+        return cause
+
+    settled = ground(disk, f"{note.question}\n{note.text}", grounds.anchors)
+    if settled.unsettled_since:
+        return "the index"
+    for path in paths_behind(disk, settled, apart_from=grounds.anchors):
+        if disk.checkout.changed_at(path) > grounds.unsettled_since:
+            return path
+    notes.settle(note.id, settled, provenance.of_anchors(settled.anchors))
+    return ""
+
+
+def paths_behind(disk: Disk, grounds: Grounds, apart_from: Sequence[Anchor] = ()) -> set[str]:
+    """The files that it rests on, but for those of the given anchors that have not changed."""
+    paths = {anchor.path for anchor in grounds.anchors}
+    for name in grounds.uses:
+        paths.update(use.path for use in references.uses(disk.index, name))
+    return paths - {anchor.path for anchor in apart_from if disk.is_untouched(anchor)}
+
+
 def outdated_by(disk: Disk, grounds: Grounds) -> str:
-    """What has changed, in words for the model; empty if the note is current."""
     for anchor in grounds.anchors:
         if disk.locate(anchor) is None:
             return str(anchor)
@@ -58,10 +89,6 @@ def outdated_by(disk: Disk, grounds: Grounds) -> str:
     if grounds.checkout and grounds.checkout != disk.index.content_digest():
         return "the checkout"
     return ""
-
-
-def is_current(disk: Disk, grounds: Grounds) -> bool:
-    return not outdated_by(disk, grounds)
 
 
 def _names_in(disk: Disk, cited: Iterable[Anchor]) -> dict[str, str]:

@@ -183,6 +183,10 @@ class Checkout:
         # Until those that moved are purged, the next look has to find them again.
         traced.save(self.root, traced.Traced(earlier.at if moved else self._listed_at, renamed))
 
+    @property
+    def listed_at(self) -> float:
+        return self._survey.listing.started_at
+
     def stamp(self, path: str) -> str:
         """As it is now; empty for a path that is gone or not allowed."""
         if path not in self.files:

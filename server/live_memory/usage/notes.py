@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from live_memory.memory import validity
 from live_memory.memory.disk import Disk
 from live_memory.memory.notes import Note
+from live_memory.memory.store import Store
 from live_memory.usage.screen import count, row
 
 # The screen shows this much. The JSON has everything.
@@ -35,29 +36,29 @@ class Export(BaseModel):
     notes: list[Listed]
 
 
-def export(disk: Disk, notes: Sequence[Note]) -> Export:
-    return Export(notes=[_listed(disk, note) for note in notes])
+def export(store: Store, disk: Disk, notes: Sequence[Note]) -> Export:
+    return Export(notes=[_listed(store, disk, note) for note in notes])
 
 
-def render(disk: Disk, notes: Sequence[Note], was_search: bool) -> str:
+def render(store: Store, disk: Disk, notes: Sequence[Note], was_search: bool) -> str:
     if not notes:
         return "No note matches." if was_search else "There are no notes yet. Answers become notes."
 
-    entries = [_entry(_listed(disk, note)) for note in notes[:MOST_SHOWN]]
+    entries = [_entry(_listed(store, disk, note)) for note in notes[:MOST_SHOWN]]
     advice = "To erase one: /live-memory-forget ID, or `live-memory forget ID`."
     if len(notes) > MOST_SHOWN:
         advice = f"{MOST_SHOWN} of {len(notes):,}. Add words to search, or --json for all. {advice}"
     return "\n\n".join([*entries, row("", advice, width=0)])
 
 
-def _listed(disk: Disk, note: Note) -> Listed:
+def _listed(store: Store, disk: Disk, note: Note) -> Listed:
     return Listed(
         id=note.id,
         kind=note.kind.value,
         question=note.question,
         text=note.text,
         sources=_sources(disk, note),
-        current=validity.is_current(disk, note.grounds),
+        current=not validity.judge(store.notes, disk, note),
         created=datetime.datetime.fromtimestamp(int(note.created), datetime.UTC),
     )
 

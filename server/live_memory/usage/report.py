@@ -135,7 +135,7 @@ def _skipped(disk: Disk, outcomes: dict[str, str]) -> dict[str, list[str]]:
 def _ledger(store: Store, disk: Disk) -> dict[str, int]:
     notes = recall.listed(store)
     kinds = Counter(note.kind for note in notes)
-    outdated = [n for n in notes[:NOTES_JUDGED] if not validity.is_current(disk, n.grounds)]
+    outdated = [n for n in notes[:NOTES_JUDGED] if validity.outdated_by(disk, n.grounds)]
     return {
         "facts": kinds[Kind.FACT],
         "answers": kinds[Kind.ANSWER],

@@ -29,5 +29,5 @@ def _listing(words: str, as_json: bool) -> str:
         if found:
             disk.index.catch_up(disk.checkout, words, time.monotonic() + INDEX_WAIT_S)
         if as_json:
-            return notes.export(disk, found).model_dump_json(indent=2)
-        return notes.render(disk, found, was_search=bool(words))
+            return notes.export(store, disk, found).model_dump_json(indent=2)
+        return notes.render(store, disk, found, was_search=bool(words))

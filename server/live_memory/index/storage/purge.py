@@ -8,10 +8,12 @@ import time
 from collections.abc import Iterable
 
 from live_memory.boot import home, scope
+from live_memory.boot.home import Problem
 from live_memory.core.database import Locked
 from live_memory.index.storage import location, versions
 from live_memory.index.storage.shared import PATIENCE_S, SharedIndex
 from live_memory.repo.checkout import Checkout, Version, readable_in
+from live_memory.repo.text import Unreadable
 
 
 def vanished(index: SharedIndex, checkout: Checkout) -> dict[str, Version]:
@@ -61,6 +63,20 @@ def readable_elsewhere(index: SharedIndex, paths: Iterable[str]) -> set[str]:
         if readable != wanted:
             readable |= readable_in(root, project, wanted - readable)
     return readable
+
+
+def versions_elsewhere(index: SharedIndex, paths: Iterable[str]) -> dict[str, set[str]]:
+    """For those that other checkouts may read now, the hashes of the content that they have."""
+    wanted = readable_elsewhere(index, paths)
+    found: dict[str, set[str]] = {}
+    for root, project in _other_checkouts(index).items() if wanted else ():
+        with contextlib.suppress(Problem):  # one that cannot be listed can read nothing
+            other = Checkout(root, project)
+            for path in wanted & other.files.keys():
+                with contextlib.suppress(Unreadable):
+                    digest = other.version(path).digest
+                    found.setdefault(path, set()).add(digest)
+    return found
 
 
 def _other_checkouts(index: SharedIndex) -> dict[str, str]:

@@ -9,7 +9,7 @@ from typing import Any
 from live_memory.core.database import Database
 from live_memory.index.terms import match_query, terms
 from live_memory.memory.blocks import Kind
-from live_memory.memory.notes import Grounds, Note
+from live_memory.memory.notes import Grounds, Note, Seen
 from live_memory.memory.store.packing import BAD_ROW, pack, unpack
 
 # Months of daily use, in some megabytes.
@@ -39,6 +39,13 @@ class Notes:
         for number in self._db.column("SELECT id FROM notes WHERE origin = ?", origin):
             return replace(note, id=number)
         return self._insert(note, origin)
+
+    def settle(self, number: int, grounds: Grounds, added: Collection[Seen]) -> None:
+        with self._db.write():
+            for note in self.get([number]).values():
+                row = (_packed(grounds), json.dumps(sorted({*note.provenance, *added})), number)
+                self._db.run("UPDATE notes SET grounds = ?, provenance = ? WHERE id = ?", *row)
+                self._db.run_each("INSERT OR IGNORE INTO paths VALUES (?)", dict(added))
 
     def get(self, ids: Collection[int]) -> dict[int, Note]:
         return {note.id: note for note in self._load(f"WHERE id IN ({_listed(ids)})")}
@@ -75,7 +82,7 @@ class Notes:
         number = self._db.run(statement, *content, *facts)
         searchable = terms(f"{note.question}\n{note.text}")
         self._db.run("INSERT INTO note_terms (rowid, terms) VALUES (?, ?)", number, searchable)
-        self._db.run_each("INSERT OR IGNORE INTO paths VALUES (?)", note.provenance)
+        self._db.run_each("INSERT OR IGNORE INTO paths VALUES (?)", note.paths)
         return replace(note, id=number)
 
     def _drop_oldest(self) -> None:
@@ -101,18 +108,20 @@ def _listed(ids: Iterable[int]) -> str:
 
 
 def _packed(grounds: Grounds) -> str:
-    return json.dumps([pack(grounds.anchors), grounds.uses, grounds.checkout])
+    return json.dumps(
+        [pack(grounds.anchors), grounds.uses, grounds.checkout, grounds.unsettled_since]
+    )
 
 
 def _note(row: Any) -> Note:
     number, kind, question, text, grounds, provenance, is_confined, created = row
-    anchors, uses, checkout = json.loads(grounds)
+    anchors, uses, checkout, unsettled_since = json.loads(grounds)
     return Note(
         kind=Kind(kind.decode()),
         question=question.decode(),
         text=text.decode(),
-        grounds=Grounds(unpack(anchors), dict(uses), checkout),
-        provenance=frozenset(json.loads(provenance)),
+        grounds=Grounds(unpack(anchors), dict(uses), checkout, float(unsettled_since)),
+        provenance=frozenset(Seen(*seen) for seen in json.loads(provenance)),
         is_confined=bool(is_confined),
         id=number,
         created=float(created),

@@ -12,7 +12,7 @@ from dataclasses import replace
 from live_memory.core.database import Database
 from live_memory.memory import anchors
 from live_memory.memory.blocks import Kind
-from live_memory.memory.notes import Grounds, Note
+from live_memory.memory.notes import Grounds, Note, Seen
 from live_memory.memory.store.notes import Notes
 from live_memory.memory.store.packing import BAD_ROW, unpack
 from live_memory.repo.masking import mask
@@ -46,9 +46,14 @@ def move_notes(old: sqlite3.Connection, shared: Database, checkout: str) -> None
                 old.execute("DELETE FROM blocks WHERE CAST(text AS BLOB) = ?", (text,))
                 continue
             # Format 1 did not record what was in each prompt, only when a file was first shown.
-            seen = {path for path, turn in first_shown.items() if turn <= born}
+            shown = {path for path, turn in first_shown.items() if turn <= born}
+            seen = {Seen(path, "") for path in shown - note.paths}
             created = _time_of(latest - born, asked_at)
-            note = replace(note, provenance=note.provenance | seen, created=created)
+            # Nor where its names were used.
+            grounds = replace(note.grounds, unsettled_since=created)
+            note = replace(
+                note, grounds=grounds, provenance=note.provenance | seen, created=created
+            )
 
             origin = anchors.digest([checkout, text.decode(), packed.decode()])
             block = Notes(shared).adopt(note, origin).block()
@@ -66,7 +71,7 @@ def _parsed(kind: str, text: str, packed: bytes) -> Note:
     grounds = Grounds(lines)
     if len(lines) < len(all_anchors):
         grounds = Grounds(lines, checkout=_WHOLE_CHECKOUT)
-    cited = frozenset(anchor.path for anchor in lines)
+    cited = frozenset(Seen(anchor.path, anchor.version) for anchor in lines)
     return Note(Kind(kind), mask(parts[1] or ""), mask(parts[2]), grounds, cited)
 
 
