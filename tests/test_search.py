@@ -178,6 +178,24 @@ def test_a_file_is_found_by_its_name_and_its_abbreviation(db: sqlite3.Connection
     assert paths(db, "the billing ledger") == ["billing/ledger.py"]
 
 
+@pytest.mark.parametrize("folder", ["v1", "v2", "legacy", "mobile_app"])
+def test_a_folder_in_the_question_outweighs_a_better_match(db, folder):
+    code = function("work", "refund(invoice)")
+    add(db, {f"{name}/pay.py": code for name in ("v1", "v2", "legacy", "mobile_app")})
+    add(db, {"core/pay.py": function("work", "refund(invoice, refund)")})
+
+    assert paths(db, "refund of an invoice")[0] == "core/pay.py"
+    assert paths(db, f"{folder} refund of an invoice")[0] == f"{folder}/pay.py"
+
+
+def test_a_version_is_a_name_only_when_written_as_one(db):
+    add(db, {"uuid.py": function("v4"), "client.py": function("retry_upload")})
+
+    assert symbols(db, "how does the v4 client retry an upload?")[0] == "retry_upload"
+    for question in ("Where is v4 defined?", "what does `v4` return?", "what does v4() return?"):
+        assert [hit.symbol for hit in search(db, question) if hit.named] == ["v4"]
+
+
 def test_one_large_file_does_not_fill_the_results(db: sqlite3.Connection) -> None:
     add(
         db,

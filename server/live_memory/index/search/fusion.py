@@ -33,7 +33,9 @@ _WANTED_TESTS = 2.0
 _FILE_MATCHES = 0.6  # added for a file that holds many good matches
 _NEXT_MATCH = 0.7  # what each further match in a file counts, beside the one before
 # Added if the question has the words of the file's name; a long one has them by chance.
-_FILE_NAME = 0.6
+_FILE_NAME = 0.8
+_FOLDER = 0.7  # the same for each of its folders, which tell packages and versions apart
+_SHORT = 10  # keywords; a longer question has the words of too many folders
 # What the sum is multiplied by.
 _FRAGMENT = 0.8  # it defines nothing: imports, or the middle of a function
 _SIZE_EXPONENT = -0.1  # of two equal matches, the shorter leaves more room for others
@@ -51,7 +53,7 @@ _LANGUAGE = re.compile(
     r"(?<=[/._-])(?:[a-z]{2}[-_][A-Z][A-Za-z]{1,3}|ar|de|en|es|fr|it|ja|ko|pl|pt|ru|tr|vi|zh)[/.]"
 )
 
-_SPARE = 5  # chunks loaded for each one wanted, since file names and sizes change the order
+_SPARE = 5  # chunks loaded for each one wanted, since paths and sizes change the order
 _MOST_SPARE = 120
 
 
@@ -70,7 +72,8 @@ class Fusion:
         self._weights = weights
         self._chunks: defaultdict[int, float] = defaultdict(float)
         self._files: defaultdict[int, float] = defaultdict(float)
-        self._name_bonus: dict[str, float] = {}
+        self._path_bonuses: dict[str, float] = {}
+        self._shares_asked: dict[str, float] = {}
         self._factors: dict[int, float] = {}
 
         words = keywords(subject)
@@ -150,14 +153,25 @@ class Fusion:
             self._factors[chunk.id] = factor
 
         total = self._chunks.get(chunk.id, 0.0) + self._files.get(file_of(chunk.id), 0.0)
-        return (total + self._file_name_bonus(chunk.path)) * self._factors[chunk.id]
+        return (total + self._path_bonus(chunk.path)) * self._factors[chunk.id]
 
-    def _file_name_bonus(self, path: str) -> float:
-        if path not in self._name_bonus:
-            words = name_parts(_module(path))
-            share = len(list(filter(self._is_asked, words))) / max(len(words), 1)
-            self._name_bonus[path] = _FILE_NAME * share / math.sqrt(max(len(self._roots), 1))
-        return self._name_bonus[path]
+    def _path_bonus(self, path: str) -> float:
+        if path not in self._path_bonuses:
+            module = _module(path)
+            bonus = _FILE_NAME * self._share_asked(module)
+            if len(self._roots) <= _SHORT:
+                folders = set(path.split("/")[:-1]) - {module}
+                bonus += _FOLDER * math.fsum(map(self._share_asked, folders))
+            self._path_bonuses[path] = bonus / math.sqrt(max(len(self._roots), 1))
+        return self._path_bonuses[path]
+
+    def _share_asked(self, name: str) -> float:
+        """How much of the name of a file or folder the question has."""
+        if name not in self._shares_asked:
+            words = name_parts(name)
+            asked = list(filter(self._is_asked, words))
+            self._shares_asked[name] = len(asked) / max(len(words), 1)
+        return self._shares_asked[name]
 
     def _is_asked(self, word: str) -> bool:
         """In full, or cut short as `config` and `auth` are."""

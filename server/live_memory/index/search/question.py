@@ -17,6 +17,7 @@ _SAME_NAME = 3  # files shown for a name that fits several
 _DOTTED = re.compile(r"(?<![\w$])[^\W\d][\w$]*(?:(?:\.|::|#|->)[^\W\d][\w$]*)*")
 _MEMBER_OF = re.compile(r"\.|::|#|->")
 _CODE_STYLE = re.compile(r"_|[a-z][A-Z]|[A-Z]{2}[a-z]{2}|[a-z]\d")
+_VERSION = re.compile(r"v\d+")  # as in "the v2 client"
 _KIND_OF_NAME = "class|struct|trait|interface|enum|type|model|method|function"
 _KIND_AFTER = re.compile(rf" (?:base )?(?:{_KIND_OF_NAME})\b")
 _KIND_BEFORE = re.compile(rf"\b(?:{_KIND_OF_NAME}) $")
@@ -110,8 +111,10 @@ def named_symbols(question: str) -> list[Name]:
 def _is_written_as_code(word: str, match: re.Match[str]) -> bool:
     before = match.string[max(match.start() - _NEARBY, 0) : match.start()]
     after = match.string[match.end() : match.end() + _NEARBY]
-    if _CODE_STYLE.search(word) or after.startswith(("(", "`")):
+    if after.startswith(("(", "`")):
         return True
+    if _CODE_STYLE.search(word):
+        return not _VERSION.fullmatch(word)
     if not (before and word[0].isupper()) or word.isupper():
         return False
     return bool(_KIND_AFTER.match(after) or _KIND_BEFORE.search(before))
