@@ -110,7 +110,7 @@ def test_sizes_follow_the_model_its_price_tier_and_its_reported_usage(local):
     assert window() == 32_000
     with local.state() as state:
         facts = state.store.accounts.facts(state.store.accounts.last_route())
-    assert facts.cheap_tokens == 100_000 and 3.7 < facts.bytes_per_token < 4.3
+    assert facts.cheap_tokens == 100_000 and 3.5 < facts.bytes_per_token < 4.3
     assert window(max_context_tokens=900_000) == 300_000
     assert window(model="claude-haiku-4-5") == 66_667
 

@@ -126,7 +126,7 @@ def test_a_parse_leaves_no_syntax_tree_behind() -> None:
 def test_tree_sitter_is_loaded_only_to_parse() -> None:
     script = (
         "import sys\n"
-        "from live_memory.index import chunks, kinds\n"
+        "from live_memory.index.parsing import chunks, kinds\n"
         "chunks.chunk_without_parser('a.py', ['def f(): pass'])\n"
         "kinds.kind_of('a.py', [])\n"
         "print([name for name in sys.modules if 'tree_sitter' in name])"

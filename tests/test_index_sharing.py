@@ -129,17 +129,6 @@ def test_a_question_starts_the_removal_of_a_worktree_that_is_gone(box):
         assert index.rows("SELECT count(DISTINCT checkout) FROM present") == [(1,)]
 
 
-def test_a_forgotten_checkout_leaves_the_others_whole(box):
-    other = add_worktree(box)
-    update(box)
-    with updated(box, other) as index:
-        index.forget_checkout()
-        assert (index.count(), index.outcomes()) == (0, {})
-
-    age(box, 32)
-    assert build(box) == TRACKED
-
-
 @pytest.mark.parametrize("rules", [".gitignore", ".livememoryignore"])
 @pytest.mark.parametrize("is_on_disk", [True, False])
 def test_every_version_of_a_refused_path_is_erased(box, rules, is_on_disk):

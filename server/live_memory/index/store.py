@@ -98,11 +98,6 @@ class Index(SharedIndex):
         """For those that other checkouts may read now, the hashes of the content that they have."""
         return purge.versions_elsewhere(self, paths)
 
-    def forget_checkout(self) -> None:
-        """Drop this checkout's rows. The content that only it had expires like any other."""
-        with self.write() as sql:
-            expiry.forget(sql, self.checkout_id)
-
     def empty(self) -> None:
         """Remove the index of the whole repository, and start a new one if there is room."""
         self.close()

@@ -31,7 +31,8 @@ def render(report: Report) -> str:
         _context(report.token_usage),
         _problems(report.problems),
     ]
-    return _page(f"live-memory {report.version} · {printable(report.workspace)}", groups)
+    title = f"live-memory {report.version} · "
+    return _page(title + _path_within(report.workspace, WIDTH - len(title)), groups)
 
 
 def render_totals(totals: Totals) -> str:
@@ -42,7 +43,8 @@ def render_totals(totals: Totals) -> str:
             f"{count(checkout.learned_files, 'file')} learned",
             _price(checkout.provider_usage),
         ]
-        groups.append([("Checkout", checkout.workspace), ("", " · ".join(figures))])
+        path = _path_within(checkout.workspace, WIDTH - _LABEL)
+        groups.append([("Checkout", path), ("", " · ".join(figures))])
     cost = f"{dollars(totals.priced_cost_usd)} at list prices"
     groups.append([("Total", f"{count(totals.questions, 'question')} · {cost}")])
     groups.append(_problems(totals.problems))
@@ -64,6 +66,13 @@ def row(label: str, text: str, width: int = _LABEL) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def _path_within(path: str, width: int) -> str:
+    shown = printable(path)
+    if len(shown) <= width:
+        return shown
+    return f"…{shown[1 - width :]}"
 
 
 def _page(title: str, groups: Iterable[Iterable[Row]]) -> str:

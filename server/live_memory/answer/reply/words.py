@@ -68,7 +68,7 @@ def closing(route: Route, model: str, seconds: float, cost: float | None, covera
     elif cost is None:
         price = "cost unknown"
     elif route.subscription:
-        price = f"{dollars(cost)} at list prices"
+        price = f"{dollars(cost)} at list prices (subscription)"
     else:
         price = dollars(cost)
     name = printable(model) or "no model"
