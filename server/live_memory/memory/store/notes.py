@@ -1,5 +1,6 @@
 """The rows of a repository's notes."""
 
+import functools
 import json
 import time
 from collections.abc import Collection, Iterable
@@ -113,6 +114,8 @@ def _packed(grounds: Grounds) -> str:
     )
 
 
+# Each ask reads the notes in the window again, and one may name hundreds of files.
+@functools.lru_cache(maxsize=128)
 def _note(row: Any) -> Note:
     number, kind, question, text, grounds, provenance, is_confined, created = row
     anchors, uses, checkout, unsettled_since = json.loads(grounds)
