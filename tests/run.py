@@ -16,6 +16,9 @@ CLIENT_VERSION = "2.1.358"
 # A client from before mods, on which the plugin must work all the same.
 OLD_CLIENT_VERSION = "2.1.280"
 OLD_CLAUDE = CACHE / "old-client" / "node_modules" / ".bin" / "claude"
+# The commits of earlier releases. Each runs with the packages that it pinned.
+FORMAT_1 = "21f5fab"
+RELEASES = [FORMAT_1]
 sys.path.insert(0, str(ROOT / "server"))
 
 from live_memory.boot import home, processes  # noqa: E402
@@ -23,20 +26,33 @@ from live_memory.boot.launcher import environment, install  # noqa: E402
 from live_memory.boot.launcher.uv import Uv  # noqa: E402
 
 
-def install_packages():
-    folder = CACHE / "venv"
-    pins = ROOT / "tests" / "requirements.txt"
+def install_packages(folder, pins):
     installed = folder / "installed.txt"
     python = environment.python_in(str(folder))
     if os.path.exists(python) and home.read_text(str(installed)) == home.read_text(str(pins)):
         return python
 
-    print("Installing the Python packages...", flush=True)
+    print(f"Installing the Python packages in {folder.name}...", flush=True)
     os.environ["LIVE_MEMORY_DATA_DIR"] = str(CACHE)
     install.build(Uv(processes.lock(str(CACHE / "lock"))), str(folder), str(pins))
     del os.environ["LIVE_MEMORY_DATA_DIR"]
     shutil.copy(pins, installed)
     return python
+
+
+def release_folder(commit):
+    return CACHE / f"venv-{commit}"
+
+
+def install_release_packages(commit):
+    show = ["git", "show", f"{commit}:server/requirements.txt"]
+    shown = subprocess.run(show, cwd=ROOT, capture_output=True)
+    if shown.returncode != 0:
+        sys.exit(f"The tests need the commit {commit}. Run `git fetch --unshallow`.")
+
+    pins = CACHE / f"requirements-{commit}.txt"
+    pins.write_bytes(shown.stdout)
+    install_packages(release_folder(commit), pins)
 
 
 def install_client(folder, version):
@@ -60,7 +76,9 @@ def install_client(folder, version):
 
 def main(arguments):
     CACHE.mkdir(parents=True, exist_ok=True)
-    python = install_packages()
+    python = install_packages(CACHE / "venv", ROOT / "tests" / "requirements.txt")
+    for commit in RELEASES:
+        install_release_packages(commit)
     install_client(CACHE / "client", CLIENT_VERSION)
     install_client(CACHE / "old-client", OLD_CLIENT_VERSION)
     if arguments == ["--install-only"]:

@@ -9,6 +9,7 @@ import sys
 
 import pytest
 
+from tests.run import FORMAT_1
 from tests.support import release
 from tests.support.api import Say
 from tests.support.code import functions
@@ -22,7 +23,7 @@ CONFIG = {"default_timeout_s": 90.0, "keep_warm": "off", "max_answer_tokens": 15
 
 @pytest.fixture(scope="module")
 def old(tmp_path_factory):
-    return release.unpack(release.FORMAT_1, tmp_path_factory.mktemp("release"))
+    return release.unpack(FORMAT_1, tmp_path_factory.mktemp("release"))
 
 
 def fields(value, path=""):
