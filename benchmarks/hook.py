@@ -18,7 +18,7 @@ def declared_command():
     return ["/bin/sh", "-c", hook["command"]]
 
 
-def runner(box, command, tool="Read", **given):
+def runner(box, program, tool="Read", **given):
     text = (box.repo / "a.py").read_text()
     event = {
         "hook_event_name": "PostToolUse",
@@ -32,7 +32,7 @@ def runner(box, command, tool="Read", **given):
     }
     payload = json.dumps(event).encode()
     env = box.env | {"CLAUDE_PLUGIN_ROOT": str(ROOT)}
-    return lambda: subprocess.run(command, input=payload, env=env, cwd=box.repo, check=True)
+    return lambda: subprocess.run(program, input=payload, env=env, cwd=box.repo, check=True)
 
 
 def main():
