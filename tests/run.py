@@ -34,7 +34,9 @@ def install_packages(folder, pins):
 
     print(f"Installing the Python packages in {folder.name}...", flush=True)
     os.environ["LIVE_MEMORY_DATA_DIR"] = str(CACHE)
-    install.build(Uv(processes.lock(str(CACHE / "lock"))), str(folder), str(pins))
+    lock = processes.lock(str(CACHE / "lock"))
+    install.build(Uv(lock), str(folder), str(pins))
+    os.close(lock)
     del os.environ["LIVE_MEMORY_DATA_DIR"]
     shutil.copy(pins, installed)
     return python
