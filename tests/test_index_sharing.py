@@ -8,6 +8,7 @@ import pytest
 from live_memory.core.database import Rebuilt
 from live_memory.index.exact import references
 from live_memory.index.storage import expiry, location, versions, workers
+from live_memory.repo.checkout import Checkout
 from tests.support.shared_index import add_worktree, opened, stored_paths, update, updated
 
 PRIVATE = "class Qqzzclass:\n    def qqzzname(self):\n        return 'qqzzbody 权限'\n"
@@ -73,6 +74,19 @@ def test_a_second_worktree_parses_only_what_differs_and_sees_only_its_own(box, p
     with updated(box, other) as index:
         assert index.content_digest() != first_digest
     assert len(list(box.data.rglob("index*.db"))) == 1
+
+
+def test_an_open_index_has_a_new_digest_after_an_edit_whoever_indexes_it(box):
+    with updated(box) as index:
+        before = index.content_digest()
+
+        box.write("src/billing.py", "edited = 1\n")
+        update(box)
+        after_another_connection = index.content_digest()
+
+        box.write("src/billing.py", "edited = 2\n")
+        index.build(Checkout(str(box.repo), str(box.repo)))
+        assert len({before, after_another_connection, index.content_digest()}) == 3
 
 
 def test_a_return_to_a_branch_parses_nothing(box, parsed):

@@ -1,7 +1,6 @@
 """The index as one checkout sees it: what the rest of live-memory calls."""
 
 import contextlib
-import hashlib
 from collections.abc import Iterable
 
 from live_memory.boot.home import Problem
@@ -70,11 +69,6 @@ class Index(SharedIndex):
             WHERE checkout = ? AND present.path = ? AND stamp = ? AND stamp != ''"""
         found = self.rows(query, self.checkout_id, path, stamp)
         return str(found[0][0]) if found else ""
-
-    def content_digest(self) -> str:
-        """One hash of every indexed path and its content. Equal checkouts have the same."""
-        text = "\0".join(self.column("SELECT digest || path FROM files ORDER BY path"))
-        return hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
 
     def outcomes(self) -> dict[str, str]:
         """For each file that has been looked at, why it was skipped; empty if it is indexed."""

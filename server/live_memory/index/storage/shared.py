@@ -27,6 +27,7 @@ class SharedIndex(Database):
         self.found_locked = False
         self._stamps: dict[str, str] | None = None
         self._present: frozenset[int] | None = None
+        self._content_digest: str | None = None
         self._loaded_at: tuple[int, int] | None = None
         self._connect()
 
@@ -133,12 +134,22 @@ class SharedIndex(Database):
                 self._present = frozenset(self.column("SELECT file_id FROM here"))
             return self._present
 
+    def content_digest(self) -> str:
+        """One hash of every indexed path and its content. Equal checkouts have the same."""
+        with self.read():
+            self._unload_if_changed()
+            if self._content_digest is None:
+                text = "\0".join(self.column("SELECT digest || path FROM files ORDER BY path"))
+                self._content_digest = hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
+            return self._content_digest
+
     def _unload_if_changed(self) -> None:
         """One question needs these several times, and each load takes milliseconds."""
         changes = (self.others_commits(), self._sql.total_changes)
         if changes != self._loaded_at:
             self._stamps = None
             self._present = None
+            self._content_digest = None
             self._loaded_at = changes
 
     def _connect(self) -> None:
