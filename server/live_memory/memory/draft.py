@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from enum import StrEnum
 
-from live_memory.index.search.retrieve import repository_map
+from live_memory.index.search.overview import repository_map
 from live_memory.memory import blocks
 from live_memory.memory.anchors import Anchor
 from live_memory.memory.blocks import Block, Kind

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 from live_memory.boot.inbox import MAX_LINE, Record
 from live_memory.core.span import Span
-from live_memory.index.search.retrieve import Hit
+from live_memory.index.search.hits import Hit
 from live_memory.index.terms import keywords, root
 from live_memory.memory.anchors import Anchor
 from live_memory.memory.notes import brief

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 
 from live_memory.index.parsing.kinds import Kind
 from live_memory.index.search import workflow
+from live_memory.index.store import Index
+from live_memory.repo.checkout import Checkout
 from live_memory.repo.names import printable
 
 # Of the map, at most.
@@ -61,6 +63,15 @@ class _Entry:
 class _Line:
     text: str
     paths: Sequence[str]
+
+
+def repository_map(index: Index, checkout: Checkout, max_chars: int) -> tuple[str, list[str]]:
+    """The map, and the files that it names."""
+    with index.read() as sql:
+        text, paths = overview(sql, max_chars)
+    if not all(path in checkout.files for path in paths):
+        return "", []  # the index is behind, and may name a refused file
+    return text, paths
 
 
 def overview(db: sqlite3.Connection, max_chars: int) -> tuple[str, list[str]]:

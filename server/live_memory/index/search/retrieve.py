@@ -8,7 +8,7 @@ from live_memory.index.embedding.embedder import Embedder
 from live_memory.index.embedding.model_files import Unavailable
 from live_memory.index.exact import references
 from live_memory.index.exact.use_kinds import UseKind
-from live_memory.index.search import history, intent, overview
+from live_memory.index.search import history, intent
 from live_memory.index.search.hits import Hit, Query
 from live_memory.index.search.intent import Breadth, Intent
 from live_memory.index.search.question import Name, named_files
@@ -17,7 +17,7 @@ from live_memory.index.search.scores import Source
 from live_memory.index.store import Index
 from live_memory.repo.checkout import Checkout
 
-__all__ = ["Found", "Hit", "Query", "repository_map", "retrieve"]
+__all__ = ["Found", "Hit", "Query", "retrieve"]
 
 # Enough to fill the evidence with small chunks, and to leave files for outlines.
 _HITS = {Breadth.NAMED: 40, Breadth.PLACE: 100, Breadth.BROAD: 240}
@@ -57,15 +57,6 @@ def retrieve(index: Index, checkout: Checkout, query: Query) -> Found:
 
     allowed = tuple(hit for hit in hits if hit.path in checkout.files)
     return Found(named, allowed, breadth.value, tuple(name.text for name in asked.uses_of))
-
-
-def repository_map(index: Index, checkout: Checkout, max_chars: int) -> tuple[str, list[str]]:
-    """The map, and the files that it names."""
-    with index.read() as sql:
-        text, paths = overview.overview(sql, max_chars)
-    if not all(path in checkout.files for path in paths):
-        return "", []  # the index is behind, and may name a refused file
-    return text, paths
 
 
 def _is_code(index: Index, name: Name) -> bool:

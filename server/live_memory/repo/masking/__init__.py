@@ -8,13 +8,15 @@ import re
 
 from live_memory.core import credentials
 from live_memory.core.credentials import MASK
-from live_memory.repo.masking import commands, connections, documents, named
 from live_memory.repo.masking.text import Text
 
 _LINE = re.compile(r"[^\r\n]+")
 
 
 def mask(content: str) -> str:
+    # Imported on need: their patterns are slow to compile, and `stats` seldom masks anything.
+    from live_memory.repo.masking import commands, connections, documents, named
+
     text = Text(content)
     found = list(credentials.find(content))
     for finder in (named, connections, commands, documents):
