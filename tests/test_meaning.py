@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -10,7 +11,7 @@ import pytest
 from live_memory.index.embedding import embedder, model_files, vectors
 from tests.support.local import Local
 from tests.support.models import model_folder
-from tests.support.sandbox import wait_for
+from tests.support.sandbox import ROOT, wait_for
 
 PICTURES = "def shrink_picture(image, width):\n    return image.resize(width).to_jpeg()\n"
 # It shares no word with the code.
@@ -77,6 +78,22 @@ def test_code_is_found_by_what_it_means(box, hub):
     box.env["LIVE_MEMORY_EMBEDDING_MODEL"] = "off"
     assert found(box) == []
     assert len(hub.requests) == 4
+
+
+def test_a_process_may_end_while_the_model_is_loading(box, model):
+    script = f"""
+import sys, time
+from live_memory.core import threads
+from live_memory.index.embedding import embedder
+
+loading = threads.start(embedder.load, {str(model)!r})
+while "onnxruntime" not in sys.modules:
+    time.sleep(0.001)
+"""
+    # Handlers run last to first, so this one sees the state in which the process ends.
+    report = "import atexit, sys; atexit.register(lambda: print('tokenizers' in sys.modules))"
+    done = box.run(sys.executable, "-c", report + script, cwd=ROOT / "server")
+    assert (done.stdout, done.stderr) == ("True\n", "")
 
 
 def test_an_ask_leaves_the_model_and_the_vectors_to_the_background(box, hub, local):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import functools
 import os
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 
 MAX_TOKENS = 128  # what the default model was trained on
 _LOADING = threading.Lock()
+# The libraries abort the process if it ends while a thread is still loading them.
+atexit.register(_LOADING.acquire, timeout=10)
 
 
 class Embedder:
