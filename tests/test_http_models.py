@@ -23,6 +23,7 @@ from live_memory.models.base import (
     Usage,
     refuse_dearer,
 )
+from live_memory.models.chat_stream import Chunk, Turn
 from live_memory.models.openai_api import OpenAIModel
 from tests.support.api import Fail, Say
 from tests.support.sandbox import ROOT
@@ -267,6 +268,8 @@ def test_a_model_under_another_name_is_given_the_reasoning_that_it_asks_for(api)
         f"Let me look for it.\n\n{PRINTED}",
         f'{{"type": "function", "function": {PRINTED}}}',
         PRINTED.replace("arguments", "parameters"),
+        f"The fee is set near src/cart.py:12. Let me check.\n{PRINTED}",
+        f"See src/cart.py:12.\n<tool_call>{PRINTED}</tool_call>",
     ],
 )
 def test_a_call_printed_as_json_is_run(api, text):
@@ -282,6 +285,12 @@ def test_a_call_printed_as_json_is_run(api, text):
         Say("<function=grep>\n<parameter=text>fee</parameter>\n</function>"),
         Say('```python\ngrep(text="fee")\n```'),
         Say("{'name': 'grep', 'arguments': {'text': 'fee'}}"),
+        Say("<tool_call>\n<function=grep>\n<parameter=text>\nsrc/cart.py:12\n</parameter>"),
+        Say('[grep(text="src/cart.py:12")]'),
+        Say('I will look.\n[grep(text="fee")]'),
+        Say('See src/cart.py:12.\n```tool_code\nprint(default_api.grep(text="fee"))\n```'),
+        Say("Thought: it is near src/cart.py:12.\nAction: grep\nAction Input: fee"),
+        Say('<|channel|>commentary to=functions.grep<|message|>{"text": "src/cart.py:12"}'),
         Say(PRINTED[:-8], truncated=True),
         Say(PRINTED, truncated=True),
     ],
@@ -302,10 +311,33 @@ def test_a_printed_call_that_cannot_be_run_is_no_answer(api, provider, turn):
         'The manifest is {"name": "shop", "version": "1.0"}.',
         '{"name": "shop", "version": "1.0"}',
         "grep found nothing.",
+        "It reads `<function=grep>` and `Action: grep` (src/parse.py:3).",
+        'It is called in src/agent.py:12:\n```python\ngrep(text="fee")\n```',
+        f"The request is built in src/agent.py:12:\n```json\n{PRINTED}\n```",
     ],
 )
 def test_an_answer_may_quote_a_call(answer):
     assert not printed_calls.is_call(answer, SPECS)
+
+
+@pytest.mark.parametrize(
+    ("text", "answer"),
+    [
+        (f"<think>\nPerhaps {PRINTED}? No.\n</think>\n\nIn the cart.", "In the cart."),
+        ("It strips `<think>` and `</think>`.", "It strips `<think>` and `</think>`."),
+    ],
+)
+def test_thinking_in_front_of_the_answer_is_left_out(api, text, answer):
+    api.say(text)
+    assert run(api).text == answer
+
+
+def test_a_stream_may_hold_content_in_parts_and_null_counts():
+    parts = [{"type": "thinking", "thinking": []}, {"type": "text", "text": "In the cart."}]
+    usage = {"prompt_tokens": 7, "completion_tokens": None, "total_tokens": None}
+    reply = Reply(rounds=[Usage()])
+    Turn(reply).feed(Chunk(choices=[{"delta": {"content": parts}}], usage=usage))
+    assert (reply.text, reply.rounds) == ("In the cart.", [Usage(7, 0, 0, 0)])
 
 
 @pytest.mark.parametrize(

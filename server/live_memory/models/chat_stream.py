@@ -21,11 +21,20 @@ class _CallDelta(BaseModel):
     extra_content: dict[str, Any] | None = None
 
 
+class _Part(BaseModel):
+    text: str | None = None  # a part that holds thinking has none
+
+
 class _Delta(BaseModel):
-    content: str | None = None
+    content: str | list[_Part] | None = None
     reasoning_content: str | None = None
     extra_content: dict[str, Any] | None = None
     tool_calls: list[_CallDelta] | None = None
+
+    def text(self) -> str:
+        if isinstance(self.content, list):
+            return "".join(part.text or "" for part in self.content)
+        return self.content or ""
 
 
 class _Choice(BaseModel):
@@ -39,9 +48,9 @@ class _PromptDetails(BaseModel):
 
 
 class _Usage(BaseModel):
-    prompt_tokens: int = 0  # includes cache reads and writes
-    completion_tokens: int = 0
-    total_tokens: int = 0
+    prompt_tokens: int | None = None  # includes cache reads and writes
+    completion_tokens: int | None = None
+    total_tokens: int | None = None
     prompt_tokens_details: _PromptDetails | None = None
     prompt_cache_hit_tokens: int | None = None  # DeepSeek's name for cache reads
 
@@ -50,9 +59,12 @@ class _Usage(BaseModel):
         read = details.cached_tokens or self.prompt_cache_hit_tokens or 0
         written = details.cache_write_tokens or 0
 
+        prompt = self.prompt_tokens or 0
+        total = self.total_tokens or 0
+
         # Some servers count thinking in the total alone.
-        output = max(self.completion_tokens, self.total_tokens - self.prompt_tokens)
-        return Usage(max(0, self.prompt_tokens - read - written), output, read, written)
+        output = max(self.completion_tokens or 0, total - prompt)
+        return Usage(max(0, prompt - read - written), output, read, written)
 
 
 class Chunk(BaseModel):
@@ -75,6 +87,7 @@ class Turn:
 
     def __init__(self, reply: Reply) -> None:
         self._reply = reply
+        self._content = ""
         self._by_index: dict[int | None, Call] = {}
         self.calls: list[Call] = []
         self.reasoning: str | None = None  # None if the server sent no such field
@@ -91,7 +104,8 @@ class Turn:
         self.finish_reason = choice.finish_reason or self.finish_reason
 
         delta = choice.delta or _Delta()
-        self._reply.text += delta.content or ""
+        self._content += delta.text()
+        self._reply.text = _without_thinking(self._content)
         self.extra_content = delta.extra_content or self.extra_content
         if delta.reasoning_content is not None:
             self.reasoning = (self.reasoning or "") + delta.reasoning_content
@@ -121,3 +135,11 @@ class Turn:
             call.arguments += json.dumps(function.arguments)
         else:
             call.arguments += function.arguments or ""
+
+
+def _without_thinking(content: str) -> str:
+    """A server that does not parse a model's thinking leaves it in front of the answer."""
+    if not content.lstrip().startswith("<think>"):
+        return content
+    _, _, answer = content.partition("</think>")
+    return answer.lstrip()

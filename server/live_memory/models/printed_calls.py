@@ -15,6 +15,7 @@ _MARKER = re.compile(
     re.IGNORECASE,
 )
 _FENCE = re.compile(r"```\w*")
+_INLINE_CODE = re.compile(r"(?<!`)`[^`\n]+`")
 # An answer about a repository's own tool calls may quote one, but it also cites its place.
 _CITATION = re.compile(r"[\w-]\.[A-Za-z]\w{0,9}:\d")
 
@@ -31,13 +32,42 @@ def is_call(text: str, specs: Sequence[ToolSpec]) -> bool:
         return False
     if parse(text, specs):
         return True
-    if _CITATION.search(text):
-        return False
 
-    names = "|".join(re.escape(spec.name) for spec in specs)
-    broken_json = rf"""["'](?:name|tool|function)["']\s*:\s*["'](?:{names})["']"""
-    as_code = rf"\A\W*(?:{names})\s*(?:\(\w+=|\(?\{{)"
-    return bool(_MARKER.search(text) or re.search(f"{broken_json}|{as_code}", _FENCE.sub("", text)))
+    names = "(?:" + "|".join(re.escape(spec.name) for spec in specs) + ")"
+    if _is_in_a_template(text, names):
+        return True
+
+    # A place among a call's own arguments is no citation.
+    attempt = _looks_like_a_call(names)
+    other_lines = [line for line in text.splitlines() if not attempt.search(line)]
+    if _CITATION.search("\n".join(other_lines)) or _is_only_quoted(text, attempt):
+        return False
+    return bool(attempt.search(text))
+
+
+def _is_in_a_template(text: str, names: str) -> bool:
+    """Whether one of our tools is named in a chat template's own syntax, outside a quotation."""
+    openings = (
+        r"<function=",
+        r'<invoke name="',
+        r"<tool_call>\s*",
+        r"to=functions\.",
+        r"^Action: *",
+        r"```tool_code\s+(?:print\()?(?:\w+\.)?",
+    )
+    pattern = rf"(?:{'|'.join(openings)}){names}\b"
+    return bool(re.search(pattern, _INLINE_CODE.sub("", text), re.MULTILINE))
+
+
+def _looks_like_a_call(names: str) -> re.Pattern[str]:
+    broken_json = rf"""["'](?:name|tool|function)["']\s*:\s*["']{names}["']"""
+    as_code = rf"^[^\w\n]*{names} *(?:\(\w+=|\(?\{{)"
+    return re.compile(f"(?i:{_MARKER.pattern})|{broken_json}|{as_code}", re.MULTILINE)
+
+
+def _is_only_quoted(text: str, attempt: re.Pattern[str]) -> bool:
+    unquoted = _INLINE_CODE.sub("", text)
+    return bool(_CITATION.search(unquoted)) and not attempt.search(unquoted)
 
 
 def parse(text: str, specs: Sequence[ToolSpec]) -> list[PrintedCall]:
@@ -63,9 +93,12 @@ def parse(text: str, specs: Sequence[ToolSpec]) -> list[PrintedCall]:
         return calls
 
     offered = {spec.name for spec in specs}
-    if _CITATION.search(prose) or not any(call.name in offered for call in calls):
+    if not any(call.name in offered for call in calls):
         return []
-    return calls
+
+    # An answer puts a quotation in backticks, or goes on after it.
+    ends_with_call = not _MARKER.sub("", text[position:]).strip()
+    return calls if ends_with_call or not _CITATION.search(prose) else []
 
 
 def _as_call(value: dict[str, object]) -> PrintedCall | None:
