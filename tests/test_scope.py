@@ -90,6 +90,8 @@ def test_the_users_settings_add_a_folder_and_an_untrusted_repositorys_do_not(box
     [
         ("my répo", "How is it done?", "my répo"),
         ("my répo", "What is in {top}/lib/lib.py?", "lib"),
+        ("my répo", "What is in {top}/shortcut/lib.py?", "lib"),
+        ("my répo", "What serves /api/users, or {top}/secret/lib.py?", "my répo"),
         ("my répo/src", "Explain `../../lib`.", "lib"),
         ("my répo", "What is in {top}/library, or in x/../lib?", "my répo"),
         ("my répo", "From {top}/my répo/src/auth.py to {top}/lib/lib.py", "my répo"),
@@ -102,6 +104,7 @@ def test_the_users_settings_add_a_folder_and_an_untrusted_repositorys_do_not(box
 def test_which_folder_a_question_is_about(box, cwd, question, expected):
     for name in ("lib", "many/one", "secret"):
         (box.folder / name / ".git").mkdir(parents=True)
+    (box.folder / "shortcut").symlink_to(box.folder / "lib")
     added = [str(box.folder / "lib"), str(box.folder / "many")]
 
     with Local(box).environment():

@@ -15,6 +15,8 @@ ADDED = "live-memory/added"
 # A path stands alone in a sentence. What follows the folder's own name may lead deeper into it.
 _BEFORE = r"(?<![\w./\\~-])"
 _AFTER = r"(?![\w-]|\.\w)([/\\][^\s`'\"(),:;?!]*)?"
+# Never a network share, which would be contacted just to resolve it.
+_ABSOLUTE = re.compile(_BEFORE + r"(?:~|[A-Za-z]:)?[/\\][\w.][^\s`'\"(),:;?!]*")
 
 
 class Scope(NamedTuple):
@@ -48,16 +50,23 @@ def locate(cwd: str | None, project: str, added: Sequence[str] = (), question: s
 
 def _named_checkouts(question: str, folder: str, project: str, added: Sequence[str]) -> list[str]:
     """In the order in which the question names them."""
-    found = {}
+    paths = {}
+    for mention in _ABSOLUTE.finditer(question):  # it may lead there through a link
+        paths[mention.start()] = os.path.expanduser(mention[0])
+
     for place in (scope.checkout_root(project), *added):
         for spelling in _spellings(place, folder, project):
             pattern = _BEFORE + re.escape(spelling) + _AFTER
             for mention in re.finditer(pattern, question, re.IGNORECASE):
-                below = (mention[1] or "").rstrip(".")
-                with contextlib.suppress(ValueError):  # no path can hold a NUL
-                    path = os.path.realpath(place + below)
-                    found[mention.start()] = scope.reachable_checkout(path, project, added)
-    return list(filter(None, map(found.get, sorted(found))))
+                paths[mention.start()] = place + (mention[1] or "")
+
+    named = []
+    for _, written in sorted(paths.items()):
+        with contextlib.suppress(ValueError):  # no path can hold a NUL
+            path = os.path.realpath(written.rstrip("."))
+            if checkout := scope.reachable_checkout(path, project, added):
+                named.append(checkout)
+    return named
 
 
 def _spellings(place: str, folder: str, project: str) -> Iterator[str]:
