@@ -133,5 +133,13 @@ def test_claude_code_asks_the_singleton_whose_account_pays(box, api):
         box.install_plugin()
         api.script = session([(TOOL, {"question": "password"})])
         box.claude("-p", "Go")
+        doctor = " ".join(box.cli("doctor").stdout.split())
+    assert "the shared server picks it and pays" in doctor
+    assert box.stats()["provider"] == "openai"
+    assert f"{url} answers" in box.cli("stats").stdout
     assert agent_calls(api)[-1].tool_results[0].startswith("Scripted answer.")
     assert [call.credential for call in api.calls if call.from_companion] == ["made-up-openai-key"]
+
+
+def test_a_missing_folder_to_allow_is_named(box):
+    assert "--allow names nowhere" in box.fails("serve", "--http", "--allow", "nowhere")

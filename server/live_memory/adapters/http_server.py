@@ -58,7 +58,10 @@ class Gate:
 def serve(port: int, allowed: Sequence[str]) -> None:
     folders = []
     for folder in allowed:
-        folders.append(scope.existing_folder(os.path.abspath(os.path.expanduser(folder))))
+        real = os.path.realpath(os.path.expanduser(folder))
+        if not os.path.isdir(real):
+            raise Problem(f"--allow names {folder}, which does not exist or is not a folder.")
+        folders.append(real)
 
     home.private_dir(home.data_dir())
     if processes.lock(home.data_path("http.lock"), wait=False) is None:

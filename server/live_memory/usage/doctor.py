@@ -59,9 +59,16 @@ def examine(root: str, project: str, should_call: bool) -> Iterator[Finding]:
         model = asyncio.run(choose.connect(settings, project))
         route = model.route
         described = f"{route.model} through {route.provider}, paid by {route.payer}"
-        yield Finding("ok", "Provider", described)
+        provider = Finding("ok", "Provider", described)
     except Problem as problem:
-        yield Finding("ok" if settings.provider == "none" else "FAIL", "Provider", str(problem))
+        provider = Finding(
+            "ok" if settings.provider == "none" else "FAIL", "Provider", str(problem)
+        )
+
+    if settings.server_url:
+        whose = "In a session, the shared server picks it and pays. For `ask` in a terminal:"
+        provider = Finding("note", "Provider", f"{whose} {provider.text}")
+    yield provider
     yield _meaning(settings)
     if settings.server_url:
         yield _shared_server()

@@ -93,6 +93,7 @@ class Report(BaseModel):
     provider: str
     model: str
     payer: str
+    server_url: str  # if set, that server picks the route, and the one above is its last
     last_provider: str | None  # the one that served the last question
     questions: int
     outcomes: dict[str, int]

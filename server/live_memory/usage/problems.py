@@ -41,7 +41,7 @@ def problems(store: Store, index: Index, settings: Settings, route: Route) -> li
 
 
 def _of_provider(settings: Settings, route: Route) -> Iterator[str]:
-    if route.provider == "none" and settings.provider == "auto":
+    if route.provider == "none" and settings.provider == "auto" and not settings.server_url:
         yield (
             "`claude` was not found, so replies are evidence only. "
             "Put it on PATH, or set a provider."

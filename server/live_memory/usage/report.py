@@ -38,6 +38,8 @@ def report(store: Store, disk: Disk, settings: Settings, recent: bool = False) -
     checkout = disk.checkout
     route = choose.route(settings, checkout.project)
     last_route = store.accounts.last_route()
+    if settings.server_url and last_route:
+        route = last_route
     sizes = budget.plan(store.accounts.facts(route), settings)
 
     questions = store.statistics.questions()
@@ -58,6 +60,7 @@ def report(store: Store, disk: Disk, settings: Settings, recent: bool = False) -
         provider=route.provider,
         model=route.model,
         payer=route.payer,
+        server_url=settings.server_url,
         last_provider=last_route.provider if last_route else None,
         questions=questions.total,
         outcomes={name: questions.outcomes[name] for name in OUTCOMES},

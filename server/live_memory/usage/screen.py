@@ -87,6 +87,11 @@ def _problems(problems: list[str]) -> list[Row]:
 
 
 def _model(report: Report) -> Iterator[Row]:
+    if report.server_url:
+        yield "Server", f"{report.server_url} answers, on its own account"
+        if not report.last_provider:
+            return
+
     if report.model:
         yield "Model", f"{report.model} through {report.provider}"
         yield "Paid by", report.payer
