@@ -76,7 +76,9 @@ class Settings(BaseModel):
         ge=0,
         description="Model calls a day for each checkout. Past it, replies are evidence only",
     )
-    passive_ingestion: bool = Field(True, description="Learn from the agent's reads and edits")
+    passive_ingestion: bool = Field(
+        True, description="Learn from the agent's reads and edits, and its subagents' reports"
+    )
     embedding_model: str = Field(
         "auto", description="Search by meaning: `auto`, `off`, or a folder with an ONNX model"
     )
@@ -85,7 +87,8 @@ class Settings(BaseModel):
         "warning", description="`debug`, `info`, `warning` or `error`"
     )
     server_url: str = Field(
-        "", description="Relay to this `serve --http` process instead of starting a server"
+        "",
+        description="Relay the agent's questions to this `serve --http` process on this machine",
     )
     http_token: str = Field(
         "", repr=False, description="Its bearer token. Unset means a generated one"

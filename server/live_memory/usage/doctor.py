@@ -61,9 +61,8 @@ def examine(root: str, project: str, should_call: bool) -> Iterator[Finding]:
         described = f"{route.model} through {route.provider}, paid by {route.payer}"
         provider = Finding("ok", "Provider", described)
     except Problem as problem:
-        provider = Finding(
-            "ok" if settings.provider == "none" else "FAIL", "Provider", str(problem)
-        )
+        is_by_choice = settings.provider == "none"
+        provider = Finding("ok" if is_by_choice else "FAIL", "Provider", str(problem))
 
     if settings.server_url:
         whose = "In a session, the shared server picks it and pays. For `ask` in a terminal:"
