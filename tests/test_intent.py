@@ -68,6 +68,11 @@ def test_breadth(question, breadth):
         ("What breaks if I change the signature of add_fee?", "add_fee"),
         ("List all callers of add_fee, add_tax and addTip.", "add_fee add_tax addTip"),
         ("Which files import Cart?", "Cart"),
+        ("Where are add_fee and add_tax used?", "add_fee add_tax"),
+        ("What subclasses BaseCart?", "BaseCart"),
+        ("Where do we instantiate Cart?", "Cart"),
+        ("add_fee usages", "add_fee"),
+        ("List the direct callers of add_fee.", "add_fee"),
         ("Is it safe to delete old_fee?", "old_fee"),
         ("What calls the function I just changed? `add_fee`", "add_fee"),
         ("What does add_fee call?", ""),
@@ -79,9 +84,117 @@ def test_names_whose_uses_are_asked_for(question, names):
     assert [name.text for name in intent.read(question).uses_of] == names.split()
 
 
-def test_a_follow_up_asks_for_the_uses_of_the_earlier_name():
-    asked = intent.read("Who calls it?", previous="What does add_fee do?")
+@pytest.mark.parametrize(
+    "wording",
+    [
+        "who is calling %s",
+        "Who's using %s?",
+        "What code actually calls %s?",
+        "Which parts of the code rely on %s?",
+        "Which modules are importing %s?",
+        "How many places call %s?",
+        "Does anything still call %s?",
+        "List the functions that call %s.",
+        "where do we call %s",
+        "Where in the codebase do we use %s?",
+        "Where does the app invoke %s?",
+        "Show every place where we call %s",
+        "Are we still using %s anywhere?",
+        "where does %s get called from",
+        "where is %s being used",
+        "Where's %s called?",
+        "Where in the repo is %s referenced?",
+        "Find all the places %s is called.",
+        "Does %s ever get invoked?",
+        "Is %s dead code?",
+        "Is %s still in use?",
+        "%s callers",
+        "Show me %s's call sites",
+        "Does %s have any callers?",
+        "find usages %s",
+        "All invocations of %s",
+        "what would break if I changed %s",
+        "What will be affected if we were to remove %s?",
+        "if I rename %s",
+        "If I change the return type of %s, what else needs updating?",
+        "If I change %s's signature, what breaks?",
+        "What breaks if I add a parameter to %s?",
+        "What breaks if %s is removed?",
+        "What would break if %s changes?",
+        "what is affected by changing %s",
+        "What would a change to %s affect?",
+        "Would deleting %s break anything?",
+        "I'm refactoring %s. What could break?",
+        "What is the blast radius of %s?",
+        "Can I safely delete %s?",
+        "Is %s safe to remove?",
+        "who calls the %s method on Cart",
+        "Who calls Cart's %s method?",
+        "Who calls the Cart %s method?",
+        "Where is the %s method of the Cart class used?",
+        "Who calls the function %s?",
+        'Who calls "%s"?',
+        "who calls %s directly",
+    ],
+)
+def test_ordinary_wordings_ask_for_the_uses(wording):
+    for written in ("add_fee", "`add_fee()`", "total"):
+        asked = intent.read(wording % written)
+        assert [name.text for name in asked.uses_of] == [written.strip("`()")]
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "What does add_fee call internally?",
+        "How do I call add_fee?",
+        "How long is the method call chain?",
+        "Show what add_fee uses.",
+        "Where do we read the file?",
+        "What implements authentication?",
+        "How do we limit memory usage?",
+        "How are unknown callers rejected?",
+        "Where are admin users stored?",
+        "What happens when a customer removes items?",
+        "If I update the docs, how are they published?",
+        "Where do we delete old_rows?",
+    ],
+)
+def test_other_questions_ask_for_no_uses(question):
+    assert intent.read(question).uses_of == ()
+
+
+@pytest.mark.parametrize(
+    "question", ["Who calls it?", "Where does it get called?", "What would break if I renamed it?"]
+)
+def test_a_follow_up_asks_for_the_uses_of_the_earlier_name(question):
+    asked = intent.read(question, previous="What does add_fee do?")
     assert [name.text for name in asked.uses_of] == ["add_fee"]
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "which tests cover add_fee?",
+        "What tests add_fee?",
+        "Does add_fee have any unit tests?",
+        "add_fee tests",
+        "Show me add_fee's tests.",
+        "What are the tests for add_fee?",
+        "Where do we test add_fee?",
+        "Which test files touch add_fee?",
+    ],
+)
+def test_ordinary_wordings_ask_for_tests(question):
+    asked = intent.read(question)
+    assert asked.wants_tests
+    assert "add_fee" in asked.subject
+
+
+@pytest.mark.parametrize("unit", ["who is ", "if I change ", "what ", "A's ", "a, ", "`a` ", "a."])
+def test_a_long_repetition_does_not_stall_the_reading(unit):
+    asked = intent.read(unit * (20_000 // len(unit)) + "? Who calls add_fee?")
+    assert "add_fee" in [name.text for name in asked.uses_of]
 
 
 @pytest.mark.parametrize(

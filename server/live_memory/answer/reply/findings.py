@@ -9,6 +9,7 @@ from live_memory.answer.reply.spelling import Spell
 from live_memory.core.span import Span
 from live_memory.index.exact import references
 from live_memory.index.exact.references import Definition
+from live_memory.index.parsing.kinds import Kind, kind_of
 from live_memory.index.search.intent import Breadth
 from live_memory.index.search.retrieve import Found
 from live_memory.memory.blocks import Block, excerpt
@@ -28,6 +29,10 @@ LEAST_BYTES = 600
 MAP_SHARE, MAP_BYTES = 0.2, 1200
 MAX_MAP_FILES = 12
 MAX_PLACES_A_FILE = 4
+# For the words that say that the map was cut.
+_CUT_BYTES = 100
+# Where tests are asked for: how many lead, and their share of the room for what is named.
+MAX_TESTS, TESTS_SHARE = 3, 0.7
 
 
 def findings(disk: Disk, found: Found, question: Question, room: int, has_list: bool) -> str:
@@ -39,7 +44,8 @@ def findings(disk: Disk, found: Found, question: Question, room: int, has_list: 
     named_room = code_room if question.is_sized else min(code_room, NAMED_BYTES)
     if has_list:
         named_room = min(named_room, BESIDE_BYTES)
-    shown = _named(disk, found, question, named_room, spell)
+    shown = _tests(disk, found, int(named_room * TESTS_SHARE))
+    shown = _with_named(disk, found, question, shown, named_room, spell)
     code_room -= _size(shown, spell)
 
     is_narrow = found.evidence_tokens <= Breadth.NAMED.value and not found.named
@@ -56,9 +62,24 @@ def findings(disk: Disk, found: Found, question: Question, room: int, has_list: 
     return text
 
 
-def _named(disk: Disk, found: Found, question: Question, room: int, spell: Spell) -> list[Block]:
-    """The definitions that the question names: whole, or else the beginning of the first."""
-    shown: list[Block] = []
+def _tests(disk: Disk, found: Found, room: int) -> list[Block]:
+    """If they are asked for, they come even before the definition that they test."""
+    if not found.wants_tests:
+        return []
+    tests = []
+    for hit in found.hits[:MAX_TESTS]:
+        source = disk.checkout.try_read(hit.path)
+        if source and kind_of(hit.path, source.lines) is Kind.TEST:
+            tests.append(hit)
+    return evidence.select(disk, Found((), tuple(tests)), room, IN_BYTES)
+
+
+def _with_named(
+    disk: Disk, found: Found, question: Question, first: list[Block], room: int, spell: Spell
+) -> list[Block]:
+    """Adds the definitions that the question names: whole, or else the beginning of the first."""
+    shown = list(first)
+    room -= _size(shown, spell)
     for place in _definitions(disk, found, question.text)[:MAX_NAMED]:
         source = disk.checkout.try_read(place.path)
         span = place.span
@@ -149,11 +170,19 @@ def _map(found: Found, shown: Sequence[Block], room: int, spell: Spell) -> str:
         places.setdefault(hit.path, {}).setdefault(hit.symbol, place)
 
     lines = []
-    room -= len(words.ELSEWHERE) + 2
+    listed = 0
+    room -= len(words.ELSEWHERE) + 2 + _CUT_BYTES
     for path in list(places)[:MAX_MAP_FILES]:
-        line = f"{spell(path)}:{', '.join(list(places[path].values())[:MAX_PLACES_A_FILE])}\n"
+        in_file = list(places[path].values())[:MAX_PLACES_A_FILE]
+        line = f"{spell(path)}:{', '.join(in_file)}\n"
         room -= len(line.encode())
         if room < 0:
             break
         lines.append(line)
+        listed += len(in_file)
+
+    total = sum(map(len, places.values()))
+    if listed < total or (found.is_cut and total):
+        of = f"at least {total}" if found.is_cut else str(total)
+        lines.append(f"The list is cut: it has {listed} of {of} places. {words.ASK_FOR_USES}\n")
     return "".join(lines)

@@ -15,6 +15,7 @@ BYTES_PER_TOKEN = 4
 CITED = "Cited lines, as on disk now:"
 EVIDENCE = "Evidence, best first:"
 ELSEWHERE = "Other places that match:"
+ASK_FOR_USES = 'For every use of a name, ask "who calls NAME?"'
 NOTHING = "Nothing in the index matches. Try other words, or name a file or symbol."
 CUT = "The answer was cut at the length cap. Raise max_answer_tokens for the rest."
 CHANGED = "Changed on disk while this was answered, so it may be out of date:"

@@ -6,6 +6,7 @@ from enum import Enum
 
 from live_memory.index.parsing.kinds import Kind
 from live_memory.index.search.question import Name, named_symbols, path_mentions
+from live_memory.index.search.uses_asked import uses_asked
 from live_memory.index.terms import STOP_WORDS, both_ends, keywords
 
 
@@ -52,10 +53,13 @@ _ASKS_FOR_TESTS = _phrases(
     rf"(?:which|what|any|its|their|(?:is|are) there(?: an?)?|do we have(?: an?)?) {_TEST}"
     r"(?= *+(?:[.?,]|$)| (?:for|of|that|cover|exercis|check|verif|test|exist|use|call|touch|"
     r"would|will|should|must|do|are|is|fail|break|assert|ha[sv]))(?: \w+)?",
-    rf"(?:^|(?:where (?:is|are)|find|show(?: me)?|list|and) (?:all )?(?:the )?){_TEST}"
-    r"(?: (?:for|of|that|covering)|(?= *+(?:[.?]|$)))",
+    rf"(?:^|(?:(?:where|what|which) (?:is|are)|find|show(?: me)?|list|and) (?:all )?(?:the )?)"
+    rf"{_TEST}(?: (?:for|of|that|covering)|(?= *+(?:[.?]|$)))",
     rf"where (?:is|are) the (?:[\w.`-]+ ){{1,3}}{_TEST}(?= *+(?:[.?]|$))",
     r"(?:is|are) (?:[\w.`()'-]+ ){1,8}(?:tested|covered by (?:an? |any )?tests?)",
+    r"(?:what|who|where do (?:i|we)) tests?(?= (?:the |`|\w*[_.(]|(?-i:\w+[A-Z])))",
+    rf"(?:does|do) (?:[\w.`()'-]+ ){{1,4}}have (?:an? |any )?{_TEST}",
+    rf"^(?!run )(?:(?:find|show(?: me)?|list) (?:the )?)?[\w.`()'-]+ {_TEST}(?=[.?]?$)",
     r"test coverage",
 )
 _ABOUT_TESTS = _phrases(_TEST, r"tested|cover(?:s|ed|ing|age)?|exercises?")
@@ -74,34 +78,6 @@ _REACHES_FAR = _phrases(
 )
 _LOOKS_UP = re.compile(r"\W*+(?:where|which|what|find|show|is|does)\b", re.IGNORECASE)
 
-_NAME = r"(?:the )?(?:\w+ (?=`))?`?(?P<name>[^\W\d][\w$.:#]{0,200}+)(?:\(\))?`?"
-_WHAT_IT_IS = r"(?: (?:function|method|class|type|constant|variable|field|helper|macro|setting))?"
-_ENDS = r"(?= *+(?:[.?!,;:]|$)|(?<=[.:])| (?:and|or|in|from|to|across|outside|anywhere|so)\b)"
-_USES = (
-    r"(?:who|what|which \w+(?: \w+)?) (?:else |still )?"
-    r"(?:calls?|uses?|references?|imports?|invokes?|reads?|depends? on) NAME",
-    r"(?:callers?|uses|usages?|users|call ?sites?|references?|calls) (?:of|to|for) NAME",
-    r"(?:places|everywhere|everything|files|code) (?:that |which )?(?:calls?|uses?) NAME",
-    r"(?:where|is|are|everywhere) (?:else )?(?:is |are )?NAME (?:is |are )?"
-    r"(?:still |being |ever |defined and )?(?:used|called|referenced|invoked|imported)",
-    r"(?:breaks?|affected|happens?) (?:if|when) (?:i|we|you) "
-    r"(?:change|rename|remove|delete|modify) (?:the \w+(?: \w+)? of )?NAME",
-    r"(?:impact|effect) of (?:changing|renaming|removing|deleting) NAME",
-    r"safe to (?:change|rename|remove|delete) NAME",
-)
-_ASKS_FOR_USES = [
-    re.compile(r"\b" + form.replace("NAME", _NAME + _WHAT_IT_IS), re.IGNORECASE) for form in _USES
-]
-_CLAUSE_END = re.compile(_ENDS)
-_USES_OF_IT = _phrases(
-    r"(?:who|what) (?:else )?(?:calls|uses) (?:it|them|that|this)",
-    r"(?:its|their) (?:callers|uses|usages)",
-    r"where (?:else )?(?:is it|are they|it is) (?:used|called)",
-    r"breaks? if (?:i|we) (?:change|rename|remove|delete) (?:it|them|that)",
-    r"(?:calls|uses) the \w+ (?:i|we) (?:just )?(?:changed|edited|added|wrote)",
-)
-_MAX_USES_OF = 4
-
 _PART_BREAK = re.compile(
     r"[?;]\s+|[？；。]|\.\s+(?=[A-Z])|\n *(?:[-*]|\d+[.)])\s|\s\(?\d\)\s"
     r"|(?:,|,? and|,? also) (?=(?:how|what|where|which|why|when|who)\b)"
@@ -114,6 +90,7 @@ _MAX_PARTS = 6  # each costs a query
 
 _CONTINUES = re.compile(r"\W*+(?:and|also|but|(?:what|how) about|same for)\b", re.IGNORECASE)
 _POINTS_BACK = re.compile(rf"\W*+(?:\w++\W++){{0,5}}(?:{_PRONOUN}|that(?= *+\W|\s\w+\W*$))\b", re.I)
+_CHANGES_IT = re.compile(r"\bif (?:i|we) \w+ (?:it|them)\W*+$", re.IGNORECASE)
 _FEW_WORDS = 4  # keywords; a question with more has a subject of its own
 _SHORT = 7  # keywords
 
@@ -166,7 +143,7 @@ def read(question: str, previous: str = "") -> Intent:
         kinds=_kinds(question),
         wants_tests=wants_tests,
         plans_a_change=plans_a_change,
-        uses_of=tuple(_uses_of(question, names)),
+        uses_of=tuple(uses_asked(question, names)),
         breadth=breadth,
     )
 
@@ -206,7 +183,9 @@ def _is_follow_up(question: str) -> bool:
         return False
     if any(name.certain for name in named_symbols(subject)) and " " in subject:
         return False
-    return bool(_POINTS_BACK.match(subject)) or subject.lower().strip("?") in ("why", "how")
+    if _POINTS_BACK.match(subject) or _CHANGES_IT.search(subject):
+        return True
+    return subject.lower().strip("?") in ("why", "how")
 
 
 def _parts(subject: str) -> list[str]:
@@ -229,33 +208,3 @@ def _breadth(text: str, subject: str, names: list[Name], parts: list[str]) -> Br
     if len(rest) <= _SHORT and len(parts) <= 2 and (named or _LOOKS_UP.match(text)):
         return Breadth.PLACE
     return Breadth.BROAD
-
-
-def _uses_of(question: str, names: list[Name]) -> list[Name]:
-    written_as_code = [name for name in names if name.certain]
-    found: dict[str, Name] = {}
-    for form in _ASKS_FOR_USES:
-        for match in form.finditer(question):
-            for name in _names_at(match):
-                found.setdefault(name.text, name)
-
-    if not found and _USES_OF_IT.search(question):
-        return written_as_code[:_MAX_USES_OF]
-    return list(found.values())[:_MAX_USES_OF]
-
-
-def _names_at(match: re.Match[str]) -> list[Name]:
-    """The name that a phrase is about, and those that follow it in a list."""
-    written = match["name"].rstrip(".:")
-    if re.fullmatch(f"{_PRONOUN}|that|the|an?|i|we", written, re.IGNORECASE):
-        return []
-    qualifier, word = ["", *re.split(r"[.:#]+", written)][-2:]
-    is_code = any(name.certain for name in named_symbols(f"of {match[0]} "))
-    # In "what reads the admin setting that ...", `admin` only starts a description.
-    if not (is_code or qualifier or _CLAUSE_END.match(match.string, match.end())):
-        return []
-
-    found = [Name(word, qualifier, is_code)]
-    if listed := re.match(r"(?:(?:,|,? and|,? or) [\w`.()]+)+", match.string[match.end() :][:200]):
-        found += [name for name in named_symbols(listed[0]) if name.certain]
-    return found

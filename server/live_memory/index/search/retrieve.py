@@ -29,6 +29,8 @@ class Found:
     hits: tuple[Hit, ...]  # best first
     evidence_tokens: int = Breadth.PLACE.value  # what the breadth of the question calls for
     uses_of: tuple[str, ...] = ()  # the bare names whose full list of uses is asked for
+    wants_tests: bool = False  # then the best of them lead the hits
+    is_cut: bool = False  # more may match than the search returned
 
     @property
     def paths(self) -> list[str]:
@@ -53,10 +55,17 @@ def retrieve(index: Index, checkout: Checkout, query: Query) -> Found:
         model = None
         if breadth is not Breadth.NAMED and Source.MEANING in query.sources:
             model = _model(sql, query.embedding_model)
-        hits = search.run(query.limit or _HITS[breadth], model, commits)
+        limit = query.limit or _HITS[breadth]
+        hits = search.run(limit, model, commits)
 
-    allowed = tuple(hit for hit in hits if hit.path in checkout.files)
-    return Found(named, allowed, breadth.value, tuple(name.text for name in asked.uses_of))
+    return Found(
+        named=named,
+        hits=tuple(hit for hit in hits if hit.path in checkout.files),
+        evidence_tokens=breadth.value,
+        uses_of=tuple(name.text for name in asked.uses_of),
+        wants_tests=asked.wants_tests,
+        is_cut=len(hits) == limit,
+    )
 
 
 def _is_code(index: Index, name: Name) -> bool:
