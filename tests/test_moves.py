@@ -156,3 +156,80 @@ def test_the_old_text_is_neither_sent_nor_stored(local, api, steps):
     box.run("sh", "-ec", steps)
     assert CANARY not in local.prompt("Anything?")
     assert CANARY.encode() not in box.stored_bytes()
+
+
+@pytest.fixture
+def knowing(local, api, monkeypatch):
+    monkeypatch.setattr(moves, "GLANCE_S", moves.SEARCH_S)  # the machine may be busy
+    monkeypatch.setattr(moves, "BUSY_GLANCE_S", moves.SEARCH_S)
+    local.saw(NOTE)
+    api.say(f"We buy {CANARY} ({NOTE}:1).", "Nothing.")
+    assert CANARY in local.prompt("What do we buy?")
+    return local
+
+
+REFILL = f"mkdir -p notes; echo Sell apples. > {NOTE}"
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        f"mv {NOTE} .env",
+        f"mv {NOTE} node_modules/pad/other.js",
+        f"cp {NOTE} private/data.bak",
+        f"echo more >> {NOTE}; mv {NOTE} private/other",
+        f"{SAVE}; mv {NOTE} .env",
+        "mkdir -p private/a/b; mv notes private/a/b",
+    ],
+)
+def test_text_that_moved_is_erased_though_a_new_file_has_its_name(knowing, api, steps):
+    knowing.box.run("sh", "-ec", f"{steps}; {REFILL}")
+    api.say(f"We sell them ({NOTE}:1).")
+    prompt = knowing.prompt("What do we do with apples?")
+    assert CANARY not in prompt and "Sell apples." in prompt
+    assert CANARY.encode() not in knowing.box.stored_bytes()
+
+    knowing.box.write(NOTE, "Sell pears.\n")
+    assert len(knowing.notes()) == 1, "the new file is like any other"
+
+
+@pytest.mark.parametrize("asks_before_refill", [False, True])
+def test_text_goes_from_under_a_name_that_another_file_has_taken(knowing, asks_before_refill):
+    knowing.box.run("mv", NOTE, "a.txt")
+    if asks_before_refill:
+        knowing.ask("Anything?")
+    knowing.box.run("sh", "-ec", REFILL)
+    knowing.ask("Anything?")
+
+    knowing.box.run("mv", "a.txt", ".env")
+    assert CANARY not in knowing.prompt("Anything?")
+    assert CANARY.encode() not in knowing.box.stored_bytes()
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        SAVE,
+        f"sed -i '$a more' {NOTE}; echo B=2 > .env; echo x > private/new.txt",
+        f"mkdir dist; cp {NOTE} dist; {SAVE}; echo x > app.log",
+        f"echo '*~' >> .gitignore; mv {NOTE} {NOTE}~; cat {NOTE}~ README.md > {NOTE}",
+        f"cp {NOTE} private/copy; touch {NOTE}",
+    ],
+)
+def test_an_edit_erases_nothing(knowing, steps):
+    knowing.box.run("sh", "-ec", steps)
+    assert len(knowing.notes()) == 1
+
+
+@pytest.mark.parametrize("folder", ["dist", "private"])
+@pytest.mark.parametrize("stash", ["git stash -qu", "git add notes; git stash -q"])
+def test_a_stashed_file_is_not_taken_for_one_of_its_name_that_a_build_wrote(knowing, stash, folder):
+    knowing.box.run("sh", "-ec", f"{stash}; mkdir -p {folder}; echo built > {folder}/n.txt")
+    knowing.ask("Anything?")
+    knowing.box.git("stash", "pop")
+    assert [note.current for note in knowing.notes() if CANARY in note.text] == [True]
+
+
+def test_a_stash_does_not_hide_a_later_move(knowing):
+    knowing.box.run("sh", "-ec", f"git stash -qu; git stash apply -q; mv {NOTE} .env")
+    assert knowing.notes() == []

@@ -9,6 +9,7 @@ from live_memory.index.embedding import vectors
 from live_memory.index.parsing.chunks import Chunk
 from live_memory.index.storage import catch_up, entries, expiry, location, purge, update, versions
 from live_memory.index.storage.shared import SharedIndex
+from live_memory.index.storage.tables import chunk_ids
 from live_memory.repo.checkout import Checkout, Source, Version
 
 
@@ -83,6 +84,23 @@ class Index(SharedIndex):
     def vanished(self, checkout: Checkout) -> dict[str, Version]:
         """The indexed paths that are no longer listed, as they last were."""
         return purge.vanished(self, checkout)
+
+    def changed(self, checkout: Checkout) -> dict[str, Version]:
+        """The indexed paths that have changed since, as they last were."""
+        return purge.changed(self, checkout)
+
+    def lines(self, path: str) -> list[str]:
+        """Those of the file's chunks, as it was when it was indexed."""
+        found = []
+        for version in self.column("SELECT id FROM files WHERE path = ?", path):
+            query = "SELECT text FROM chunks WHERE id BETWEEN ? AND ?"
+            for text in self.column(query, *chunk_ids(version)):
+                found += text.split("\n")
+        return found
+
+    def erase_history(self, paths: Iterable[str]) -> bool:
+        """Erase what only this checkout had at these paths. False if the index is locked."""
+        return purge.erase_history(self, paths)
 
     def purge(self, checkout: Checkout, vanished: Iterable[str]) -> None:
         """Erase the files that the guard now refuses, unless another checkout may read them."""

@@ -1,13 +1,14 @@
 """What comes before any use of the memory."""
 
 import contextlib
+import functools
 from collections.abc import Iterator
 
 from live_memory.core.database import retrying
 from live_memory.core.logs import log
 from live_memory.core.settings import Settings
 from live_memory.index.store import Index
-from live_memory.memory import observe, purge
+from live_memory.memory import observe, purge, replaced
 from live_memory.memory.disk import Disk
 from live_memory.memory.store import Store
 from live_memory.repo.checkout import Checkout
@@ -42,8 +43,10 @@ def _open(root: str, project: str, is_learning: bool) -> tuple[Store, Disk]:
         store.adopt_worktrees()
 
         vanished = index.vanished(checkout)
-        checkout.trace(vanished)
+        is_rewritten = functools.partial(replaced.is_rewritten, disk)
+        taken_over = checkout.trace(vanished | index.changed(checkout), is_rewritten)
         observe.drain(store, checkout, is_learning)
+        replaced.erase(store, disk, taken_over)
         purge.purge(store, disk)
         store.scrub()
         index.purge(checkout, vanished)

@@ -3,7 +3,7 @@
 import functools
 import os
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from live_memory.boot import scope
@@ -155,33 +155,47 @@ class Checkout:
         except Unreadable:
             return None
 
-    def trace(self, vanished: Mapping[str, Version]) -> None:
+    def trace(
+        self,
+        outdated: Mapping[str, Version],
+        is_rewritten: Callable[[str], bool] = lambda path: False,
+    ) -> set[str]:
         """From here on, files that may have moved somewhere refused count as refused.
 
-        Call it at every refresh, before a purge, with the known files that are no longer listed.
+        Call it at every refresh, before a purge, with the known files that have gone or changed.
+        Returns those that moved so and whose name another file has taken.
         """
         earlier = traced.load(self.root)
         renamed = dict(earlier.renamed)
+        replaced = set(earlier.replaced)
+        changed = {path: last for path, last in outdated.items() if self.allows(path)}
         gone = {}
-        for path, last in vanished.items():
-            if not self.allows(path) and not self.refusal(path):
+        for path, last in outdated.items():
+            if path not in changed and not self.refusal(path):
                 gone[path] = last
 
         moved: set[str] = set()
         if gone:
             search = moves.Search(self._survey.listing, gone, earlier.at, self._survey.rule)
             moved = search.out_of_reach()
-            renamed |= search.renamed()
+            renamed |= search.renamed
+        if changed:
+            search = moves.Search(self._survey.listing, changed, earlier.at, self._survey.rule)
+            replaced |= search.replaced(is_rewritten)
+            renamed |= search.renamed
         self._moved |= moved
 
-        for old, new in reversed(list(renamed.items())):  # the latest first, to follow a chain
-            if old in self.files:
-                del renamed[old]
-            elif self.refusal(new):
-                self._moved.add(old)
+        def is_refused(path: str) -> bool:
+            return path in replaced or bool(self.refusal(path))
+
+        old_names = traced.follow_renames(renamed, self.files, is_refused)
+        self._moved |= old_names - self.files.keys()
+        replaced |= old_names & self.files.keys()
 
         # Until those that moved are purged, the next look has to find them again.
-        traced.save(self.root, traced.Traced(earlier.at if moved else self._listed_at, renamed))
+        at = earlier.at if moved else self._listed_at
+        traced.save(self.root, traced.Traced(at, renamed, tuple(sorted(replaced))))
+        return replaced
 
     @property
     def listed_at(self) -> float:

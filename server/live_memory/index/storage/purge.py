@@ -27,6 +27,33 @@ def vanished(index: SharedIndex, checkout: Checkout) -> dict[str, Version]:
     return found
 
 
+def changed(index: SharedIndex, checkout: Checkout) -> dict[str, Version]:
+    """The indexed files that are listed with another stamp now, as they last were."""
+    query = """SELECT digest, stamp FROM present
+        JOIN versions ON id = version WHERE checkout = ? AND present.path = ?"""
+    found = {}
+    for path in index.outdated(checkout):
+        if path not in checkout.files:
+            continue
+        for digest, stamp in index.rows(query, index.checkout_id, path):
+            found[path] = Version(digest, stamp)
+    return found
+
+
+def erase_history(index: SharedIndex, paths: Iterable[str]) -> bool:
+    """Every version of these paths that no other checkout has. False if they are only hidden."""
+    query = """SELECT id FROM versions WHERE path = ?
+        AND NOT EXISTS (SELECT 1 FROM present WHERE version = id AND checkout != ?)"""
+    doomed = []
+    for path in paths:
+        doomed += index.column(query, path, index.checkout_id)
+
+    if index.try_write(functools.partial(_remove, index, doomed)):
+        return True
+    index.hide(doomed)
+    return False
+
+
 def purge(index: SharedIndex, checkout: Checkout, gone: Iterable[str]) -> None:
     """Every stored path counts, also one of another branch. `gone` are the vanished ones."""
     index.require_sound_rows()
@@ -113,7 +140,10 @@ def _erase(index: SharedIndex, refused: set[str], kept: set[str], sql: sqlite3.C
     for path in refused:
         versions.displace(sql, index.checkout_id, path, time.time())
 
-    doomed = _doomed(sql, index, refused, kept)
+    _remove(index, _doomed(sql, index, refused, kept), sql)
+
+
+def _remove(index: SharedIndex, doomed: list[int], sql: sqlite3.Connection) -> None:
     for version in doomed:
         versions.remove(sql, version)
     if doomed:

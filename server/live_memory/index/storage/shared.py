@@ -94,7 +94,8 @@ class SharedIndex(Database):
     def hide(self, versions: Iterable[int]) -> None:
         """From this connection's searches."""
         with self.read() as sql:
-            tables.create_views(sql, self.checkout_id, versions)
+            self._hidden.update(versions)
+            tables.create_views(sql, self.checkout_id, self._hidden)
             self._loaded_at = None
 
     def mark_used(self, sql: sqlite3.Connection, checkout: Checkout) -> None:
@@ -153,6 +154,7 @@ class SharedIndex(Database):
             self._loaded_at = changes
 
     def _connect(self) -> None:
+        self._hidden: set[int] = set()
         try:
             with location.claimed(self.root) as path:
                 super().__init__(path, MIGRATIONS)
