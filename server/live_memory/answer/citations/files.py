@@ -40,6 +40,7 @@ _ALSO_AN_ATTRIBUTE = re.compile(
 )
 # Unlike the owner in an image's name, as in `acme/redis:7`.
 _USUAL_FOLDERS = ("", "..", "bin", "cmd", "lib", "script", "scripts", "src", "tools")
+_SOURCE_FOLDERS = ("app", "lib", "src", "test", "tests")
 _PRODUCT = re.compile(r"[A-Z]\w*\.js|(node|next|nuxt|vue|react|express|three|d3|chart)\.js")
 
 
@@ -67,9 +68,12 @@ class Files:
                 continue
 
             name = None
-            if "\\" in word or word.rpartition("/")[2] in self._last_words:
+            if "\\" in word or self._may_end_a_name(word):
                 last = bisect.bisect_right(starts, start)
-                name = self._real(line, [*starts[max(0, last - MAX_STARTS) : last], start], end)
+                possible = [*starts[max(0, last - MAX_STARTS) : last], start]
+                if word.startswith("@"):  # as Claude Code mentions a file
+                    possible.append(start + 1)
+                name = self._real(line, possible, end)
             if not name and not _is_in_address(line, start) and self._looks_like(word, follows):
                 name = FileName(start, end, word, ())
             if not name:
@@ -97,6 +101,14 @@ class Files:
         if not folder and _ALSO_AN_ATTRIBUTE.fullmatch(name):
             return False
         return not _PRODUCT.fullmatch(name) and not self._checkout.left_out(path)
+
+    def is_in_own_folder(self, written: str) -> bool:
+        first, slash, _ = self._relative(written).partition("/")
+        return bool(slash) and (first in self._top_folders or first in _SOURCE_FOLDERS)
+
+    def _may_end_a_name(self, word: str) -> bool:
+        last = word.rpartition("/")[2]
+        return last in self._last_words or last.removeprefix("@") in self._last_words
 
     def _real(self, line: str, starts: list[int], end: int) -> FileName | None:
         """The longest name that ends here: a whole path if there is one, else the end of one."""

@@ -5,24 +5,16 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from live_memory.answer.citations import fenced
 from live_memory.answer.citations.files import FileName, Files
+from live_memory.answer.citations.layout import Layout, Setting
+from live_memory.answer.citations.ranges import Numbers, counts_nothing, numbers_at
 from live_memory.core.span import Span
 
-_NUMBER = r"L?(\d{1,30}+)(?:[:C]\d{1,9}+)?"  # perhaps with a column
-# The ":7.2" of an image's tag is none, nor is a date.
-_RANGE = re.compile(rf"{_NUMBER}(?:(?:[-–—−~]|\.\.\.?){_NUMBER})?(?!\w|[-–—.]\d)", re.ASCII)
-_SPACED_END = re.compile(rf" (?:[-–—]|to|through) {_NUMBER}(?!\w|\.\d)", re.ASCII)
-_NEXT = re.compile(r"`?(?:,? (?:and|or|&) |[,;、] ?|/)`?(?P<colon>:)?(?=L?\d)")
-_CLAUSE_ENDS = re.compile(
-    r"[`*]{0,2}(?:$|[,;:)\]|、。，]|[.!?](?!\w)| [(|—–-]| (?:and|or) [:L]?\d)"
-)
-# After a number, these show that it counts nothing.
-_NO_UNIT = re.compile(
-    r" (?:are|is|all|both|each|do|does|for|in|of|where|which|that|with|when|to|and|but|as|has|have"
-    r"|respectively|show|handle|call|define|set|check|use|hold|contain|implement|read|return)\b"
-)
+# How far before a name or a number its words are looked for.
+_NEAR_CHARS = 80
 
-_JOINED = re.compile(r"(?P<markup>[`*]{0,2})(?:[:：]~?|#(?=L))(?=L?\d)")
+_JOINED = re.compile(r"(?P<markup>[`*]{0,2})(?:[:：]~?|#(?=L|[\d-]++(?!\w)))(?=L?\d)")
 _APART = re.compile(
     r"""[`*"']{0,2}(?:
       [,:]?\ (?:at\ )?[(\[]?`?\#?(?=L\d)                                  # f.py L12
@@ -34,12 +26,28 @@ _APART = re.compile(
     re.VERBOSE,
 )
 _COLUMN_FOLLOWS = re.compile(r"\(\d+,\d+\)")
-_NEXT_CELL = re.compile(r"[`*]{0,2} ?\| ?`?(?=\d)")
-_LINE_HEADER = re.compile(r"\| ?\**line(?:s|\(s\)| no\.?| numbers?)?\** ?\|", re.IGNORECASE)
+# These are lines only if no unit follows: "f.py, around 12", but not "f.py, around 12 kB".
+_VAGUE = re.compile(
+    r"""[`*"']{0,2}(?:
+      ,?\ \(?(?:at\ |starting\ )?
+      (?:(?:around|near|about|roughly|approx\w*\.?|at|from)\ ~?|~\ ?)(?=L?\d)
+    | \ [(\[](?=\d{1,30}[,)\]])
+    | \ (?:[-–—→]|->)\ (?=L\d|\d{1,30}[-–]\d)
+    )""",
+    re.VERBOSE,
+)
+_COUNTS = re.compile(
+    r"\b(?:(?:by|per) file|counts?|occurrences|hits|matches:|largest|longest)", re.IGNORECASE
+)
+_LINES_BEFORE = re.compile(r"(?<![\w:.-])(\d{1,30})[:-](\d{1,30}):$")  # 12:20:f.py
+_CELL_OPENS = re.compile(r"[ `*~:]*+")
+# A list item under a file's name: "- L12 sets it" or "- 12-20: sets it".
+_ITEM_OPENS = re.compile(r"[`*]{0,3}(?=L\d|\d{1,30}+(?:[-–—]\d{1,30}+)?[`*]{0,3}(?::| [-–—] ))")
+_RANGE_OF_A_NAME = re.compile(r"`[^`]++` (?:\(|at )(?=\d{1,30}[-–—]\d)")  # "- `total` (12-20)"
 _LOOSE = re.compile(
     r"(?P<word>(?<![\w-])(?i:lines?(?:\ numbers?)?|ll?\.|ln\.?"
     r"|zeilen?|lignes?|l[ií]neas?|linhas?)"
-    r":?\ ?[~#`*]{0,2}|第\ ?(?=[\d-]{1,19}\ ?行))(?=L?\d)"
+    r"\*{0,2}:?\*{0,2}\ ?[~#`*]{0,2}|第\ ?(?=[\d-]{1,19}\ ?行))(?=L?\d)"
     r"|(?<=[(\[])(?=L\d{1,30}[-–—,)\]])|(?<=\bat\ )(?=L\d)"
     r"|(?<![\w#:-])(?=L\d{1,30}(?:[-–]L?\d|\ of\ ))"
     r"|(?P<colon>(?<![^\s(`]):)(?=\d)"
@@ -50,15 +58,6 @@ _OF_SOMETHING_ELSE = re.compile(
     r"(?:output|input|log|trace\w*|stack|diff|message)"
 )
 _PORT_BEFORE = re.compile(r"(?:\bon|\bport|\bto|\baddr\w*|\bbinds?|\bis|\blistens? at) [(`]{0,2}$")
-_FENCE = re.compile(r"\s*(?:```[^`]*|~~~.*)$")
-
-
-@dataclass(frozen=True)
-class Numbers:
-    start: int  # in its line
-    end: int
-    span: Span
-    is_certain: bool = True  # else it may be a value, like the 404 in "f.py:4 and 404 for others"
 
 
 @dataclass(frozen=True)
@@ -70,6 +69,7 @@ class Pointer:
     is_joined: bool = False  # written as path:line
     markup: str = ""  # that closes the path before its colon
     is_bare: bool = False  # written as :line, away from its path
+    is_reversed: bool = False  # written as first:last:path
 
 
 @dataclass(frozen=True)
@@ -78,59 +78,93 @@ class Line:
     is_fenced: bool
     names: tuple[FileName, ...]
     pointers: tuple[Pointer, ...]
+    lead_in: str  # the line that introduces its list or its code block
 
 
 def read(text: str, files: Files) -> Iterator[Line]:
-    is_fenced = in_table_of_lines = False
-    latest: FileName | None = None  # the file that the text is about by now
+    layout = Layout()
     for line in text.split("\n"):
-        if _FENCE.match(line):
-            is_fenced = not is_fenced
-        if "|" not in line:
-            in_table_of_lines = False
-        elif _LINE_HEADER.search(line):
-            in_table_of_lines = True
-
         names = files.named_in(line)
-        if is_fenced:  # code and output are full of other people's files
-            names = [name for name in names if name.paths]
-        pointers = list(_after_names(line, names, in_table_of_lines))
-        if not is_fenced:
-            pointers += list(_loose(line, names, pointers, latest))
-        yield Line(line, is_fenced, tuple(names), tuple(pointers))
+        setting = layout.enter(line, names)
+        pointers = list(_beside_names(line, names))
+        if setting.is_fenced:
+            worded = _loose(line, names, pointers, setting)
+            pointers += [pointer for pointer in worded if not pointer.is_bare]
+            with_lines = {pointer.name for pointer in pointers}
+            names = fenced.places_among(line, names, with_lines, files)
+            kept = set(names)
+            pointers = [pointer for pointer in pointers if pointer.name in kept]
+        else:
+            pointers += list(_by_position(line, names, pointers, setting))
+            pointers += list(_loose(line, names, pointers, setting))
+        yield Line(line, setting.is_fenced, tuple(names), tuple(pointers), setting.lead_in)
 
-        for name in names:
-            if name.paths or "/" in name.written:
-                latest = name
 
-
-def _after_names(line: str, names: list[FileName], in_table_of_lines: bool) -> Iterator[Pointer]:
+def _beside_names(line: str, names: list[FileName]) -> Iterator[Pointer]:
     for position, name in enumerate(names, 1):
         limit = names[position].start if position < len(names) else len(line)
-        joined = _JOINED.match(line, name.end)
-        found = joined or _APART.match(line, name.end)
-        if not found and in_table_of_lines:
-            found = _NEXT_CELL.match(line, name.end)
-        if not found:
-            continue
+        if pointer := _before(line, name) or _after(line, name, limit) or _vague(line, name, limit):
+            yield pointer
 
-        numbers = _numbers(line, found.end(), limit, is_worded=False)
-        if _COLUMN_FOLLOWS.match(line, name.end):
-            numbers = numbers[:1]
-        if numbers:
-            yield Pointer(name, numbers, bool(joined), joined["markup"] if joined else "")
+
+def _before(line: str, name: FileName) -> Pointer | None:
+    found = _LINES_BEFORE.search(line, max(0, name.start - _NEAR_CHARS), name.start)
+    if not found:
+        return None
+    numbers = Numbers(found.start(), name.end, Span(int(found[1]), int(found[2])))
+    return Pointer(name, (numbers,), is_joined=True, is_reversed=True)
+
+
+def _after(line: str, name: FileName, limit: int) -> Pointer | None:
+    joined = _JOINED.match(line, name.end)
+    found = joined or _APART.match(line, name.end)
+    numbers = numbers_at(line, found.end(), limit, is_worded=False) if found else ()
+    if not numbers:
+        return None
+    if _COLUMN_FOLLOWS.match(line, name.end):
+        numbers = numbers[:1]
+    return Pointer(name, numbers, bool(joined), joined["markup"] if joined else "")
+
+
+def _vague(line: str, name: FileName, limit: int) -> Pointer | None:
+    found = _VAGUE.match(line, name.end)
+    if not found or _COUNTS.search(line, max(0, name.start - _NEAR_CHARS), name.start):
+        return None
+    numbers = numbers_at(line, found.end(), limit, is_worded=False)
+    if not numbers or not counts_nothing(line, numbers[0].end):
+        return None
+    return Pointer(name, _in_doubt(numbers))
+
+
+def _by_position(
+    line: str, names: list[FileName], taken: list[Pointer], setting: Setting
+) -> Iterator[Pointer]:
+    """Numbers that are lines for where they stand: in a table's column, or first in an item."""
+    used = _starts(taken)
+    for cell in setting.line_cells:
+        opening = _CELL_OPENS.match(line, cell.start)
+        start = opening.end() if opening else cell.start
+        numbers = numbers_at(line, start, cell.end, is_worded=True)
+        if numbers and cell.owner and start not in used:
+            yield Pointer(cell.owner, numbers)
+
+    text_start = setting.text_start
+    found = _ITEM_OPENS.match(line, text_start) or _RANGE_OF_A_NAME.match(line, text_start)
+    if found and setting.heading and found.end() not in used:
+        limit = names[0].start if names else len(line)
+        numbers = numbers_at(line, found.end(), limit, is_worded=False)
+        if numbers and not (names and _OF.fullmatch(line, numbers[-1].end, limit)):
+            is_marked = line[found.end()] == "L"
+            yield Pointer(setting.heading, numbers if is_marked else _in_doubt(numbers))
 
 
 def _loose(
-    line: str, names: list[FileName], taken: list[Pointer], latest: FileName | None
+    line: str, names: list[FileName], taken: list[Pointer], setting: Setting
 ) -> Iterator[Pointer]:
     """Such as "line 12" and ":12", which as a rule belong to the file named last."""
     starts = [name.start for name in names]
-    used: set[int] = set()
-    with_lines = set()
-    for pointer in taken:
-        with_lines.add(pointer.name)
-        used.update(one.start for one in pointer.numbers)
+    used = _starts(taken)
+    with_lines = {pointer.name for pointer in taken}
 
     for found in _LOOSE.finditer(line):
         following = bisect.bisect_left(starts, found.end())
@@ -140,7 +174,7 @@ def _loose(
 
         limit = starts[following] if following < len(starts) else len(line)
         is_plural = "lines" in found[0].lower()
-        numbers = _numbers(line, found.end(), limit, is_plural)
+        numbers = numbers_at(line, found.end(), limit, is_plural)
         if not numbers or _OF_SOMETHING_ELSE.match(line, numbers[-1].end):
             continue
         used.update(one.start for one in numbers)
@@ -149,50 +183,24 @@ def _loose(
         if is_bare:
             if _PORT_BEFORE.search(line[max(0, found.start() - 20) : found.start()]):
                 continue
-            numbers = (replace(numbers[0], is_certain=False), *numbers[1:])
+            numbers = _in_doubt(numbers)
 
-        owner = names[following - 1] if following else latest
+        owner = names[following - 1] if following else setting.heading or setting.latest
         later = names[following] if following < len(names) else None
         if later and not is_bare and later not in with_lines:
             is_given = _OF.fullmatch(line, numbers[-1].end, later.start)  # "line 12 of f.py"
-            if is_given or not following:
+            if is_given or not (following or setting.heading):
                 owner = later
         if owner:
             yield Pointer(owner, numbers, is_bare=is_bare)
 
 
-def _numbers(line: str, position: int, limit: int, is_worded: bool) -> tuple[Numbers, ...]:
-    """A range, and the ranges that are listed after it."""
-    first = _range(line, position, is_worded)
-    if not first or first.end > limit:
-        return ()
-
-    listed = [first]
-    while separator := _NEXT.match(line, listed[-1].end):
-        one = _range(line, separator.end(), is_worded)
-        if not one or one.end > limit:
-            break
-
-        is_marked = separator["colon"] or line[one.start] == "L" or one.span.length > 1
-        closes_a_list = (is_worded or len(listed) > 1) and "and" in separator[0]
-        is_certain = bool(is_marked or closes_a_list or _CLAUSE_ENDS.match(line, one.end))
-        if not is_certain and not _NO_UNIT.match(line, one.end):
-            break
-        listed.append(Numbers(one.start, one.end, one.span, is_certain))
-    return tuple(listed)
+def _starts(pointers: list[Pointer]) -> set[int]:
+    starts: set[int] = set()
+    for pointer in pointers:
+        starts.update(one.start for one in pointer.numbers)
+    return starts
 
 
-def _range(line: str, position: int, is_worded: bool) -> Numbers | None:
-    found = _RANGE.match(line, position)
-    if not found:
-        return None
-    first = int(found[1])
-    if found[2]:
-        return Numbers(position, found.end(), Span(first, int(found[2])))
-
-    spaced = _SPACED_END.match(line, found.end())
-    if spaced and int(spaced[1]) > first:
-        ends = _CLAUSE_ENDS.match(line, spaced.end()) or _NO_UNIT.match(line, spaced.end())
-        if is_worded or ends:
-            return Numbers(position, spaced.end(), Span(first, int(spaced[1])))
-    return Numbers(position, found.end(), Span(first, first))
+def _in_doubt(numbers: tuple[Numbers, ...]) -> tuple[Numbers, ...]:
+    return (replace(numbers[0], is_certain=False), *numbers[1:])

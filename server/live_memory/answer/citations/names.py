@@ -17,13 +17,6 @@ MAX_ANCESTORS = 12
 MAX_HOMONYMS = 8
 MAX_MODULE_FILES = 40
 
-# A name, also as a call, a declaration or an assignment.
-QUOTED = re.compile(
-    r"""`(?:(?:def|class|func|fn|function|struct|interface)\ |[@$])?
-    (?P<name>(?:\(\*\w++\)|[^\W\d]\w*+)(?:(?:\.|::|\#|->)[^\W\d]\w*+)*+|[0-9a-f]{7,40})
-    [!?]?(?:\([^`\n]{0,200}\)|\ =\ [^`\n]{1,80})?`""",
-    re.VERBOSE,
-)
 _COMMIT = re.compile(r"(?=.*[a-f])[0-9a-f]{7,40}")
 _TYPE_NAME = re.compile(r"(?<!\w)[A-Z]\w*")
 # A mixin, or a type that a Go struct embeds.
