@@ -1,4 +1,4 @@
-"""PostToolUse and FileChanged: tell the inbox which lines the agent saw, and never their text."""
+"""After a tool, and FileChanged: tell the inbox which lines the agent saw, and never their text."""
 
 import os
 import sys

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from live_memory.answer.reports import take
 from tests.conftest import AUTH
 from tests.support.agent import session
 from tests.support.api import Say
@@ -107,3 +108,111 @@ def test_a_report_goes_with_a_file_that_its_subagent_read(box):
     assert len(reports(box)) == 1
     box.write(".livememoryignore", "README.md\n")
     assert reports(box) == []
+
+
+@pytest.fixture
+def guarded(box):
+    box.write(".gitignore", "private/\nnode_modules/\n")
+    box.write("private/plan.json", '{"buy": "quokka"}\n')
+    box.write("private/my plan.txt", "quokka\n")
+    box.write("node_modules/pad/index.js", "pad\n")
+    box.write("package.json", "{}\n")
+    box.write("conf/secrets.yml", "buy: quokka\n")
+    box.commit()
+    return box
+
+
+@pytest.mark.parametrize(
+    "place",
+    ["private/plan.json:1", "`private/my plan.txt`", "secrets.yml#L1", "ROOT/private/plan.json"],
+)
+def test_a_report_that_points_to_a_refused_file_is_dropped(guarded, place):
+    launched(guarded)
+    stopped(guarded, f"{REPORT} See also {place.replace('ROOT', str(guarded.repo))}.")
+    assert reports(guarded) == []
+    assert b"quokka" not in guarded.stored_bytes()
+
+
+def test_a_report_may_name_an_ignored_folder(guarded):
+    launched(guarded)
+    stopped(guarded, f"{REPORT} I passed over node_modules/.")
+    assert len(reports(guarded)) == 1
+
+
+def ran(box, command):
+    """As Claude Code tells of it, which is by another event if the command failed."""
+    done = box.run("bash", "-c", command, check=False)
+    event = {"tool_name": "Bash", "tool_input": {"command": command}, "agent_id": "a1"}
+    if done.returncode:
+        error = f"Exit code {done.returncode}\n{done.stdout}"
+        box.hook("observe", hook_event_name="PostToolUseFailure", error=error, **event)
+    else:
+        response = {"stdout": done.stdout}
+        box.hook("observe", hook_event_name="PostToolUse", tool_response=response, **event)
+
+
+def is_kept(box):
+    with Local(box).state() as state:
+        take(state.store, state.disk, "a1", TASK, REPORT)
+        return bool(state.store.notes.all())
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "cut -d: -f2 private/plan.json",
+        "cd private && awk '{print $1}' 'my plan.txt'",
+        "jq . private/*.json",
+        "sort < conf/secret?.yml",
+        "find private -name '*.json' | xargs cat",
+        "find . -name 'plan.*' -exec cat {} +",
+        "find . -name 'plan.*' | xargs grep buy",
+        'for f in $(find private -name "*.json"); do cat "$f"; done',
+        'echo "$(cat private/plan.json)"',
+        "git diff --no-index /dev/null private/plan.json",
+        "diff -rN src private",
+        "git show HEAD:conf/secrets.yml",
+        "git log -p",
+        "grep -rh buy .",
+        "python3 - <<END\nprint(open('private/plan.json').read())\nEND",
+    ],
+)
+def test_a_report_is_dropped_if_a_command_may_have_shown_a_refused_file(guarded, command):
+    ran(guarded, command)
+    assert not is_kept(guarded)
+
+
+def test_ordinary_exploring_keeps_the_report(guarded):
+    for command in (
+        "ls -la . private node_modules; wc -l src/*.py",
+        "find . -name '*.js' -not -path './node_modules/*' | grep -v private | head",
+        "find src -name '*.py' | xargs wc -l",
+        "find src -name '*.py' | xargs grep -n password",
+        "grep -rn 'password$' --exclude-dir node_modules . || echo none",
+        "grep -rl password src",
+        "git log --oneline -- src | head -3; git status",
+        "awk '{print $1}' src/auth.py; jq . package.json",
+    ):
+        ran(guarded, command)
+    assert is_kept(guarded)
+
+    guarded.write(".livememoryignore", "package.json\n")
+    assert reports(guarded) == []
+
+
+def test_the_real_client_tells_of_a_subagents_command_that_failed(guarded, api):
+    guarded.use("auto").install_plugin()
+    main = session([("Agent", {"description": "Look", "prompt": TASK, "subagent_type": "Explore"})])
+    command = "git diff --no-index package.json private/plan.json"
+    shown = []
+
+    def script(call):
+        if TASK not in text_of(call.body["messages"][0]):
+            return main(call)
+        shown.extend(call.tool_results)
+        return Say(REPORT) if shown else Say(tools=[("Bash", {"command": command})])
+
+    api.script = script
+    guarded.claude("-p", "Go", "--allowedTools", "Bash(git diff:*)")
+    assert "quokka" in shown[0]
+    assert reports(guarded) == []

@@ -153,6 +153,25 @@ def test_any_command_gives_only_sound_pointers(folder, shell, command, output):
     assert_sound(folder, by_shell(folder, shell, command, output))
 
 
+def possible(folder, shell, command, output=""):
+    event = {"cwd": str(folder), "tool_name": shell, "tool_input": {"command": command}}
+    return tools.possible(event | {"tool_response": {"stdout": output}})
+
+
+@fuzz.examples(200)
+@given(shell=st.sampled_from(["Bash", "PowerShell"]), command=COMMANDS, output=OUTPUTS)
+def test_any_command_can_be_searched_for_what_it_may_have_shown(folder, shell, command, output):
+    kinds = {pointer.kind for pointer in possible(folder, shell, command, output)}
+    assert kinds <= {inbox.POSSIBLE, inbox.MORE.kind}
+
+
+def test_what_a_powershell_command_may_have_shown(folder):
+    (named,) = possible(folder, "PowerShell", "Import-Csv d\\b.py")
+    assert named.path == str(folder / "d/b.py")
+    assert possible(folder, "PowerShell", "Get-ChildItem d | Get-Content") == [inbox.MORE]
+    assert possible(folder, "PowerShell", "Get-ChildItem d") == []
+
+
 @fuzz.examples(100)
 @given(path=WORDS, output=OUTPUTS)
 def test_any_grep_output_gives_only_sound_pointers(folder, path, output):

@@ -1,5 +1,7 @@
 """Keeps a subagent's report as a note, since it was paid for at the premium price."""
 
+import os
+import re
 import time
 
 from live_memory.answer import citations
@@ -11,17 +13,27 @@ from live_memory.memory.notes import Note, brief
 from live_memory.memory.store import Store
 from live_memory.memory.store.reading import Subagent
 from live_memory.repo import masking
+from live_memory.repo.checkout import Checkout
+from live_memory.repo.names import on_disk
 
 # What fits among a question's evidence.
 MAX_REPORT_CHARS = 8000
 # Its names are looked up in the index, which may catch up for this long first.
 INDEX_WAIT_S = 60
 
+_WORD = re.compile(r"""[^\s`'"(),;:?!<>*#|]{2,400}""")
+_BRACKETED = re.compile(r"[^\[\]]+")
+_QUOTED = re.compile(r"""[`"*]([^`"*\n:#]{2,400})""")  # a name may hold spaces
+_FILE_LIKE = re.compile(r"/.|\.[A-Za-z]")
+
 
 def take(store: Store, disk: Disk, agent: str, task: str, report: str) -> None:
     """Either half may be empty. The note is made once both have come."""
     report = _shortened(_masked(report).replace(f"{disk.checkout.root}/", ""))
+    is_refused = _names_a_refused_file(disk.checkout, report)
     with store.write():
+        if is_refused:
+            store.reading.close_subagent(agent)
         subagent = store.reading.subagent_said(agent, brief(_masked(task)), report)
         if not subagent or not subagent.task or not subagent.report:
             return
@@ -37,6 +49,9 @@ def take(store: Store, disk: Disk, agent: str, task: str, report: str) -> None:
 
 
 def _note(disk: Disk, subagent: Subagent) -> Note | None:
+    if _names_a_refused_file(disk.checkout, subagent.report):  # it may have waited for its task
+        return None
+
     cited: list[Anchor] = []
     for citation in citations.places_in(disk, subagent.report):
         cited += disk.anchors_around(citation.source, citation.span)
@@ -60,6 +75,21 @@ def _note(disk: Disk, subagent: Subagent) -> Note | None:
         provenance=frozenset(seen),
         is_confined=True,
     )
+
+
+def _names_a_refused_file(checkout: Checkout, report: str) -> bool:
+    """However its writer came to know of it. A folder's name says nothing of what it holds."""
+    words = _WORD.findall(report)
+    candidates = {*words, *_BRACKETED.findall("[".join(words)), *_QUOTED.findall(report)}
+
+    for candidate in candidates:
+        name = candidate.rstrip(". ")
+        left_out = checkout.left_out(name) if _FILE_LIKE.search(name) else None
+        if not left_out or not left_out.reason.forbids:
+            continue
+        if os.path.isfile(os.path.join(checkout.root, on_disk(left_out.path))):
+            return True
+    return False
 
 
 def _masked(text: str) -> str:

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 MAX_BYTES = 512 * 1024
 # The kinds that mean "the agent has seen these lines".
 SEEN = ("read", "grep", "edit")
+# The kind that means "a subagent's command may have shown this file".
+POSSIBLE = "possible"
 # Claude Code starts a process for each change to a watched file, so only the latest are watched.
 MAX_WATCHED = 100
 # No file that we index has this many lines.
@@ -246,7 +248,7 @@ def _shrink(folder: str) -> None:
     # Each subagent counts apart, because its report rests on all that it read.
     latest: dict[tuple[str, str], Record] = {}
     for record in newest_first:
-        if record.kind in SEEN or record.kind == MORE.kind:
+        if record.kind in (*SEEN, POSSIBLE, MORE.kind):
             latest.setdefault((record.agent, record.path), record)
 
     kept: dict[tuple[str, Pointer], bytes] = {}

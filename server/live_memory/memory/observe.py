@@ -54,6 +54,8 @@ def _store(
                 store.statistics.add_payload(Payload(record.at, traffic.NOTE, 0, record.end))
             elif record.kind == "changed":
                 store.reading.note_change(record.path, record.at)
+            elif is_learning and record.kind == inbox.POSSIBLE:
+                _note_possible_read(store, checkout, record)
             elif is_learning:
                 _learn(store, checkout, record)
         if records:
@@ -63,11 +65,17 @@ def _store(
             store.statistics.set_trouble(Trouble.INBOX, said)
 
 
+def _note_possible_read(store: Store, checkout: Checkout, record: Record) -> None:
+    """It counts for the subagent's report, and does not enter the window."""
+    if checkout.allows(record.path):
+        store.reading.subagent_read(record)
+    elif checkout.refused([record.path]):
+        store.reading.close_subagent(record.agent)
+
+
 def _learn(store: Store, checkout: Checkout, record: Record) -> None:
     if record.kind not in inbox.SEEN or not checkout.allows(record.path):
-        if getattr(
-            record, "agent", ""
-        ):  # it saw a refused file, or more files than the hook could name
+        if record.agent:  # it saw a refused file, or more files than the hook could name
             store.reading.close_subagent(record.agent)
         return
 

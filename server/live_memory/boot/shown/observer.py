@@ -17,7 +17,12 @@ MAX_POINTERS = 40
 
 
 def observe(event: dict[str, Any], project: str) -> None:
-    found = list(dict.fromkeys(tools.pointers(event)))
+    agent = event.get("agent_id") or ""
+    found = tools.pointers(event)
+    if agent:
+        known = {pointer.path for pointer in found}
+        found += [pointer for pointer in tools.possible(event) if pointer.path not in known]
+    found = list(dict.fromkeys(found))
     if not found or home.raw_setting("passive_ingestion").lower() in home.OFF:
         return
 
@@ -30,7 +35,7 @@ def observe(event: dict[str, Any], project: str) -> None:
     by_checkout: dict[str, list[Pointer]] = {}
     for pointer in found[:MAX_POINTERS]:
         path = os.path.join(event["cwd"], pointer.path)
-        if pointer.kind != "changed" and not os.path.isfile(path):
+        if pointer.kind not in ("changed", inbox.POSSIBLE) and not os.path.isfile(path):
             continue
         path = os.path.realpath(path)
 
@@ -42,7 +47,6 @@ def observe(event: dict[str, Any], project: str) -> None:
             placed = Pointer(pointer.kind, relative, pointer.start, pointer.end)
             by_checkout.setdefault(root, []).append(placed)
 
-    agent = event.get("agent_id") or ""
     named = {pointer.path for pointer in found[:MAX_POINTERS]}
     lost_a_file = any(pointer.path not in named for pointer in found)
     if agent and (lost_a_file or inbox.MORE in found):

@@ -44,6 +44,22 @@ def pointers(event: dict[str, Any]) -> list[Pointer]:
     return [_edit(path, hunk) for hunk in hunks]
 
 
+def possible(event: dict[str, Any]) -> list[Pointer]:
+    """What else a shell command may have shown. One that failed has its output in `error`."""
+    tool = event.get("tool_name")
+    if tool not in ("Bash", "PowerShell"):
+        return []
+    from live_memory.boot.shown import possible
+
+    response = event.get("tool_response")
+    if isinstance(response, dict):
+        output = response.get("stdout") or ""
+    else:
+        output = str(event.get("error") or "").partition("\n")[2]  # after the exit code
+    command = event["tool_input"]["command"]
+    return possible.pointers(command, output, event["cwd"], is_powershell=tool == "PowerShell")
+
+
 def _read(path: str, part: dict[str, Any]) -> Pointer:
     start = max(1, part.get("startLine", 1))
     count = part.get("numLines")

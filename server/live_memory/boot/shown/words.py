@@ -8,7 +8,7 @@ from live_memory.boot.shown.lexer import Operator, lex
 from live_memory.boot.shown.matches import locate
 
 # A longer command is a script.
-_MAX_COMMAND_CHARS = 8000
+MAX_COMMAND_CHARS = 8000
 _MAX_FILES_PER_PATTERN = 200
 # Words that may stand before a program's name.
 _PREFIXES = ("command", "time", "env", "do", "then")
@@ -26,7 +26,7 @@ class Stage:
 def pipelines(command: str, escape: str, blanks: str = "") -> list[list[Stage]]:
     found: list[list[Stage]] = [[]]
     stage = None
-    tokens = iter(lex(command[:_MAX_COMMAND_CHARS], escape, blanks))
+    tokens = iter(lex(command[:MAX_COMMAND_CHARS], escape, blanks))
     for token in tokens:
         if not isinstance(token, Operator):
             if stage:
@@ -48,11 +48,12 @@ def pipelines(command: str, escape: str, blanks: str = "") -> list[list[Stage]]:
     return [pipeline for pipeline in found if pipeline]
 
 
-def files(words: list[str], cwd: str) -> list[str]:
+def files(words: list[str], cwd: str, wildcards: str = "*") -> list[str]:
     paths = []
     for word in words:
         path = _path(word, cwd)
-        if "*" in word and not os.path.exists(path):
+        is_pattern = any(sign in word for sign in wildcards)
+        if is_pattern and not os.path.exists(path):
             paths += _expand(word, cwd)
         else:
             paths.append(path)
