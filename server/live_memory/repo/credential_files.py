@@ -39,6 +39,31 @@ _BY_TOPIC = re.compile(
     r"/(?:_?locales?|i18n|l10n|intl|langs?|languages|translations?|messages|(?:json-?)?schemas?)/"
 )
 
+# A file that is one secret, such as `db_password.txt`, `.vault_pass` or `github.token`.
+_ONE_SECRET = re.compile(
+    r"""(?:.*[._-])?
+        (?: pass(?:word|wd|phrase) | pwd | token | secret | credentials | creds | (?<=[_-])pat
+          | (?:vault|db|admin|root|user|smtp|ssh)[_-]?pass(?:word)? | (?<=\.)pass
+          | (?:api|secret|private|access|license|master|signing|encryption)[_-]?key )
+        (?:[._-](?:file|prod|production|staging|dev|local|\d))? (?:\.txt)?""",
+    re.VERBOSE | re.DOTALL,
+)
+# Then it is a script, the text of an e-mail or a page, as `reset_password.txt` is.
+_ACTION = re.compile(
+    r"""(?:^|[._-])
+        (?: re)? (?: set|get|change|changed|forgot|forgotten|new|update|create|make|gen|generate
+          | check|verify|validate|rotate|fetch|hash|confirm|recover|print|ask|invalid|expired
+          | must|should|run|first|second|single|multi|two|render ) [._-]""",
+    re.VERBOSE,
+)
+_NOT_FOR_SECRETS = re.compile(r"/(?:docs?|s?bin|templates?|views|e?mails?|man|licenses?)/")
+# Every plain file in it is one secret, as Docker and Kubernetes mount them.
+_SECRETS_FOLDER = re.compile(r"/[._]?(?:secrets|credentials)/[\w-]+(?:\.txt)?$")
+_PROJECT_FILE = re.compile(
+    r"readme|license|notice|owners|codeowners|build|requirements|cmakelists|changelog|todo"
+    r"|(?:make|docker|gem|rake|just|jenkins)file"
+)
+
 
 def is_credential(path: str) -> bool:
     lower = f"/{path.lower()}"
@@ -46,10 +71,27 @@ def is_credential(path: str) -> bool:
         return True
 
     name = lower.rpartition("/")[2]
+    if _holds_one_secret(lower, name):
+        return True
+
     match = _NAME.fullmatch(name)
     if not match or _DESCRIPTION.search(name):
         return False
     return not (match["topic"] and _BY_TOPIC.search(lower))
+
+
+def _holds_one_secret(path: str, name: str) -> bool:
+    if _SECRETS_FOLDER.search(path):
+        is_described = _PROJECT_FILE.match(name) or _DESCRIPTION.search(name.removesuffix(".txt"))
+        return not is_described and not _NOT_FOR_SECRETS.search(path)
+
+    if not _ONE_SECRET.fullmatch(name):
+        return False
+    if name.startswith("."):
+        return True
+    if name.isalpha():  # mostly a folder, such as `token`
+        return False
+    return not (_ACTION.search(name) or _NOT_FOR_SECRETS.search(path) or _BY_TOPIC.search(path))
 
 
 def other_names(listing: Listing, refused: Iterable[str]) -> tuple[str, ...]:
