@@ -13,6 +13,7 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks import masking_samples as samples
+from benchmarks.masking_lookalikes import ORDINARY
 from live_memory.repo.masking import mask
 from live_memory.repo.text import Unreadable, to_text
 
@@ -35,8 +36,8 @@ def report_catch_rate():
         print(f"{group}: {caught[group]} of {count} caught")
     print(f"all: {caught.total()} of {tried.total()} caught")
 
-    changed = [code for code in samples.ORDINARY if mask(code) != code]
-    print(f"look-alikes: {len(changed)} of {len(samples.ORDINARY)} masked")
+    changed = [code for code in ORDINARY if mask(code) != code]
+    print(f"look-alikes: {len(changed)} of {len(ORDINARY)} masked")
 
 
 def report_generated_values():

@@ -6,7 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks import masking_forms
 from benchmarks import masking_samples as samples
+from benchmarks.masking_lookalikes import ORDINARY
 from benchmarks.masking_samples import SLOT, leaks, made_up
 from live_memory.core import credentials
 from live_memory.core.credentials import MASK
@@ -14,20 +16,21 @@ from live_memory.repo.masking import mask
 from tests.support.api import Say
 from tests.support.fuzz import examples
 
-FORMS = [form for forms in samples.FORMS.values() for form in forms]
+FORMS = [form for forms in masking_forms.FORMS.values() for form in forms]
 # What the finders look for, so that random text keeps meeting them.
 PARTS = [
     *["password", "token", "key", "auth", "name: ", "value: ", "kind: Secret", "stringData:"],
     *["data:", "-----BEGIN PRIVATE " + "KEY-----", "END PRIVATE KEY", "mysql -p", "-u a:", "echo "],
     *["://", "sk-", "eyJ", "${", "{{", "Fake4Pw7x", made_up(40), MASK, "12|", "- ", "\n", "\r\n"],
+    *["<![CDATA[", "insert into t (password) values (", "|---|", "connect(", "net use ", "_pin"],
     *"=:;,.@\"'`\\/()[]{}<>|#$%+-_ \taB1İ权\ud800",
 ]
 TEXTS = st.lists(st.sampled_from(PARTS), max_size=40).map("".join)
 
 
-@pytest.mark.parametrize("group", samples.FORMS)
+@pytest.mark.parametrize("group", masking_forms.FORMS)
 def test_a_secret_is_masked_in_every_form_and_its_neighbours_stay(group):
-    for form in samples.FORMS[group]:
+    for form in masking_forms.FORMS[group]:
         for value in samples.VALUES:
             text = form.replace(SLOT, value) + "\n\n(İstanbul 权限)\n"
             masked = mask(text)
@@ -70,7 +73,7 @@ def test_a_token_is_known_by_its_shape_in_files_and_in_messages():
 
 
 def test_types_numbers_and_names_are_left_alone():
-    assert [mask(code) for code in samples.ORDINARY] == list(samples.ORDINARY)
+    assert [mask(code) for code in ORDINARY] == list(ORDINARY)
 
 
 @examples(300)
@@ -119,6 +122,24 @@ def test_masking_ends_on_repetitive_text(filler):
     """A pattern that backtracks would not end."""
     repeated = filler * (20_000 // len(filler))
     assert mask(f'PASSWORD = "dev_{repeated}42"\n{repeated}\n').endswith("\n")
+
+
+@pytest.mark.parametrize(
+    ("start", "filler"),
+    [
+        ("", "password><![CDATA["),
+        ("", "connect('a',"),
+        ("password\n", "into t --"),
+        ("", "insert into t (password) values (/*"),
+        ("insert into t values (1);", "create table t (("),
+        ("name,password\n", '"a"b,'),
+        ("password\n", "|-"),
+        ("kind: Secret\ndata:\n  a: ", '{{ "a'),
+    ],
+)
+def test_masking_ends_on_what_is_opened_and_never_closed(start, filler):
+    """In quadratic time, this much would take minutes."""
+    assert mask(start + filler * (500_000 // len(filler)))
 
 
 def test_a_secret_is_neither_stored_nor_sent_from_a_file_a_question_or_a_reply(local, api):

@@ -15,12 +15,24 @@ _LINE = re.compile(r"[^\r\n]+")
 
 def mask(content: str) -> str:
     # Imported on need: their patterns are slow to compile, and `stats` seldom masks anything.
-    from live_memory.repo.masking import commands, connections, documents, named
+    from live_memory.repo.masking import (
+        commands,
+        connections,
+        documents,
+        kubernetes,
+        named,
+        names,
+        tables,
+    )
 
     text = Text(content)
     found = list(credentials.find(content))
-    for finder in (named, connections, commands, documents):
+    for finder in (connections, commands, documents, kubernetes):
         found += finder.find(text)
+
+    if secret_names := list(names.find(text)):
+        found += named.find(text, secret_names)
+        found += tables.find(text)
 
     pieces = []
     position = 0

@@ -65,4 +65,4 @@ def _without_scheme(word: str, address: str) -> str:
         return ""
 
     is_certain = ":thin:" in word or (":" in word and address.startswith(_GO_ADDRESS))
-    return password if is_certain or looks.look(password) >= Look.JUMBLED else ""
+    return password if is_certain or looks.look(password) >= Look.WITH_SYMBOL else ""

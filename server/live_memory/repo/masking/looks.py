@@ -15,15 +15,20 @@ class Look(IntEnum):
     ORDINARY = 0  # a number, a placeholder, a path, a sentence, or the name of something
     WORDS = 1  # correct-horse
     WITH_DIGIT = 2  # hunter2, Welcome!
-    WITH_NUMBER = 3  # Summer2024, Tiger@Moon
-    JUMBLED = 4  # Tr0ub4dor
-    RANDOM = 5  # made by a machine
+    WITH_NUMBER = 3  # summer24, which could be the name of a release or a server
+    WITH_YEAR = 4  # Summer2024, which could still be the name of a type
+    WITH_SYMBOL = 5  # Summer2024!, Tiger@Moon: no name in any language
+    JUMBLED = 6  # Tr0ub4dor
+    RANDOM = 7  # made by a machine
 
 
 SHORTEST = 5
 _SHORTEST_WORDS = 8
 _SHORTEST_RANDOM = 16
 _LONGEST_TYPED = 24
+
+# A quick test of a line: a digit, letters that keep changing case, or consonants that make no word.
+MAY_BE_JUMBLED = re.compile(r"[0-9]|[A-Z](?<=[a-z][A-Z])[a-z]?[A-Z]|[b-df-hj-np-tv-xz]{7}")
 
 _PLACEHOLDER = re.compile(
     r"your[_ -]|x{6}|\*{3}|\.{3}|…|placeholder|redacted|change[_ -]?(?:me|this|it)|replace[_ -]?me",
@@ -39,8 +44,11 @@ _NUMBER = re.compile(
 _WELL_KNOWN = re.compile(
     r"""\#[\da-fA-F]{3,8}                           # a colour
       | [v^~<>=]*\d+(?:\.[\dx*]+)+[\w.+-]{0,12}     # a version
+      | v?\d+\.\d+\.\d+[-+][\w.+-]+(?:/go\.mod)?    # one with a date or a commit
+      | (?:[a-z][\w.-]*+:){1,3}                     # a package at a version
+        (?:\d+\.\d[\w.+-]*|\$\{?[\w.]+\}?) (?::[a-z]+)?
       | \d{4}-\d\d-\d\d.* | (?:\d+[dhms])+          # a date, a duration
-      | sha\d+[-:].*                                # a checksum
+      | (?:sha\d+[-:/]|h1:).*                       # a checksum
       | [\w.+-]+@[a-z\d.-]+\.[a-z]{2,}              # an e-mail address
       | (?:[a-z][\w+.:-]*://|arn:|urn:).*           # an address
       | (?:[.~@]{0,2}/|[A-Z]:\\)[\w.-]*[a-z]{3}[\w.-]*[/\\][\w./\\*-]*  # a path
@@ -48,6 +56,12 @@ _WELL_KNOWN = re.compile(
     """,
     re.VERBOSE,
 )
+# What a field has to be, for a validator or a database: `required|min:8`, `size:255;not null`.
+_RULE = (
+    r"required\w*|nullable|sometimes|confirmed|omitempty|bail|string|unique|regex|not null|column"
+    r"|(?:min|max)_?(?:len|length)?|len|length|size|between|digits\w*|[gl]te?|type|same|different"
+)
+_RULES = re.compile(rf"(?:[a-z_]++(?:[:=][^|,;]*+)?[|,;])*?(?:{_RULE})(?:[|,;:=\[].*)?")
 # Words of the trade that hold a digit, so that `Uint8Array` or `OAuth2Token` is a plain name.
 _TERM = re.compile(
     r"""(?:(?<![A-Za-z])|(?<![A-Z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]))
@@ -58,7 +72,8 @@ _TERM = re.compile(
                | secp\d{3}[kr]1 | chacha20 | poly1305 | i18n | l10n | a11y | k8s | e2e | 2fa
                | (?:vec|mat|point)[234][dfi]? | (?:core|meta|apps)?v\d(?:pb|(?:alpha|beta)\d)+
                | (?:core|meta|apps)v\d )
-          | (?i:[vh]\d|[uif](?:8|16|32|64|128)|s3|ec2|r2|b2|d1)(?![a-z\d]) )""",
+          | (?i:[vh]\d|[uif](?:8|16|32|64|128)|s3|ec2|r2|b2|d1)(?![a-z\d])
+          | (?i:b2[bc]|[cs]2s|m2m|p2p|u2f|w3c)(?![a-z\d]) )""",
     re.VERBOSE,
 )
 # A value that speaks of secrets is the name of a field, a variable, a type or an action.
@@ -89,6 +104,15 @@ _HEX = re.compile(r"(?:0x)?(?=[\da-fA-F-]*\d)[\da-fA-F-]{16,}")
 _BLOB = re.compile(r"[\w+/-]{16,}")
 _SYMBOL = re.compile(r"[^\w\s./:-]")
 _SYMBOL_AS_LETTER = re.compile(r"[A-Za-z][!@#$%^&*]+[A-Za-z]")
+# As people meet a rule that asks for a capital, a digit and a symbol.
+_WORD_AND_YEAR = re.compile(r"(?:[A-Z][a-z]{2,}+[_-]?){1,3}\d{3,}")
+_WORD_AND_SYMBOL = re.compile(
+    r"""[A-Z][a-z]{2,}+[A-Za-z_-]*+
+        (?: \d++[A-Za-z]*+[!@\#$%&*?] | (?!\$\d$)[!@\#$%&*]++\w ) [\w!@\#$%&*?]*+
+      | [a-z]{4,}+[a-z_-]*+ (?: \d{2,}+[!@\#$%&*]++ | [!@]\d{3,}+!? )
+      | [!\#]++[A-Z][a-z]{2,}+[A-Za-z]*+\d{2,}+[!@\#$%&*]*+""",
+    re.VERBOSE,
+)
 
 
 @functools.lru_cache(maxsize=4096)
@@ -101,7 +125,7 @@ def look(value: str) -> Look:
     fixed = _TEMPLATE.sub(" ", value)
     if is_random(fixed):
         return Look.RANDOM
-    if _PLACEHOLDER.search(fixed):
+    if _PLACEHOLDER.search(fixed) or _RULES.fullmatch(value):
         return Look.ORDINARY
 
     plain = _TERM.sub("Term", fixed)
@@ -201,6 +225,10 @@ def _look_of_phrase(phrase: str) -> Look:
 
 
 def _look_of_words(value: str) -> Look:
+    if _WORD_AND_SYMBOL.fullmatch(value):
+        return Look.WITH_SYMBOL
+    if _WORD_AND_YEAR.fullmatch(value):
+        return Look.WITH_YEAR
     if re.search(r"\d\d", value) or _SYMBOL_AS_LETTER.search(value):
         return Look.WITH_NUMBER
 

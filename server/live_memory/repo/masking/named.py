@@ -4,15 +4,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from live_memory.repo.masking import looks, names, pairs, values
+from live_memory.repo.masking import blocks, calls, code, looks, names, pairs, values
 from live_memory.repo.masking.looks import Look
 from live_memory.repo.masking.names import Bar, Name
-from live_memory.repo.masking.text import REACH, Line, Text
+from live_memory.repo.masking.text import CLOSERS, REACH, Text
 
-_CLOSERS = r"""(?:\\?["'`\]*]){0,3}+"""
 # What can stand between a name and its value.
 _ASSIGNS = re.compile(
-    rf"""{_CLOSERS}
+    rf"""{CLOSERS}
         (?P<type> [ \t]*+:[ \t]*+[&\w.\[\]<>|?' ]{{1,40}}?(?=[ \t]*=[ \t])
                 | [ ](?:string|As[ ]String) )?
         [ \t]*+
@@ -22,18 +21,23 @@ _ASSIGNS = re.compile(
 )
 # As in `--password X`, `PASSWORD 'X'`, `setPassword("X")`, `"password", "X"` and "password is X".
 _FOLLOWS = re.compile(
-    rf"""{_CLOSERS}(?: [ \t]++(?:(?:is|was|to|\|)[ \t]++)?(?![\w-]++=["'])
+    rf"""{CLOSERS}(?: [ \t]++(?:(?:is|was|to|\|)[ \t]++)?(?![\w-]++=["'{{<])
                     | [(,][ \t]*+(?=["']) | \r?\n[ \t]*+(?=') )""",
     re.VERBOSE,
 )
 _DECLARES = re.compile(r"\b(?:let|const|var|val|pub|private|public|readonly|def|fn|func|if)\b|\(")
-_DIRECTIVE = re.compile(r"[ \t+-]*(?:(?:ENV|ARG|setx?|setenv|#define)[ \t]+(?:-\w+ )?)?")
+_DIRECTIVE = re.compile(
+    r"""[ \t+-]*+
+        (?P<keyword> (?:ENV|ARG|setx?|(?i:setenv)|\#define|\w+_param|\w+_header|\w*Header[ ]set)
+                     [ \t]++(?:-\w+[ ])?\$? )?""",
+    re.VERBOSE,
+)
+# The name is a field of a connection string or of a query, or is in `${name:fallback}`.
+_IN_DATA = re.compile(r"(?<=\$\{)[\w.-]++:|(?<=[\w/][,;&?])[\w.-]++=(?!=|[a-z]++\d[,)])")
+_PIN_DIGITS = re.compile(r"""["']?(?P<digits>\d{4,12})(?![\w.]|[ ]?[-+*/|<][ <\d])""")
 _VARIABLE = re.compile(r"[A-Z][A-Z\d_]*=")
-_LINE_ENDS = re.compile(r"""["']?[ \t]*+(?:\r?\n|\Z|#)""")
+_LINE_ENDS = re.compile(r"""["']?(?P<semicolon>;)?[ \t]*+(?:\r?\n|\Z|#)""")
 
-# A digit, letters that keep changing case, or consonants that make no word.
-_MAY_BE_JUMBLED = re.compile(r"[0-9]|[A-Z](?<=[a-z][A-Z])[a-z]?[A-Z]|[b-df-hj-np-tv-xz]{7}")
-_SQL_ROW = re.compile(r"\s*+values", re.IGNORECASE)
 _LITERAL = re.compile(rf"""(["'`])(?P<value>[^\s"'`]{{{looks.SHORTEST},}}+)(?=\1)""")
 # A word on its own that holds a digit, and is no commit's hash.
 _MIXED_WORD = re.compile(
@@ -42,22 +46,12 @@ _MIXED_WORD = re.compile(
 # Not a part of an address, nor a checksum in a lock file.
 _LONG_WORD = re.compile(r"(?<![\w\\+/.#-])(?<!h1:)(?!sha\d+-)[\w+/-]{20,}+=*")
 
-_OPENS_BLOCK = re.compile(
-    rf"""{_CLOSERS}(?: "\w+")?"""
-    rf"""(?:[ \t]*+(?:[:=(\[{{,\\|>+-]|"{{3}}|<<[-~]?\w++)){{1,4}}[ \t]*+\r?\n"""
-    r"|\r?\n(?:(?<=-password\n)|(?<=-token\n)|(?<=-key\n)|(?<=-secret\n))"  # a list of flags
-)
-# A line of a block that is only a value, or a key and a value.
-_ENTRY = re.compile(r"""(?:["']?[\w.-]++["']?[ \t]*+[:=][ \t]++|<\w+>)?""")
-_ENTRY_ENDS = re.compile(r"""["'`]?(?:</\w+>|[\s,;)\]+\\])*+(?:\Z|#|//)""")
-_LONGEST_BLOCK = 8000
 
-
-def find(text: Text) -> list[range]:
+def find(text: Text, secret_names: list[Name]) -> list[range]:
     finder = _Finder(text)
-    for name in names.find(text):
+    for name in secret_names:
         finder.examine(name)
-    return finder.found
+    return [place for place in finder.found if not code.is_code(text, place)]
 
 
 class _Finder:
@@ -68,7 +62,7 @@ class _Finder:
         self._content = text.content
         self._hidden_until = 0
         self._nearby_until: dict[Look, int] = {}
-        self._block_until: dict[Look, int] = {}
+        self._blocks = blocks.Reader(text)
         self.found: list[range] = []
 
     def examine(self, name: Name) -> None:
@@ -77,8 +71,8 @@ class _Finder:
 
         # Most names are in ordinary code, which these quick checks let go.
         line_end = self._text.line_end(name.end)
-        may_be_jumbled = _MAY_BE_JUMBLED.search(self._content, name.end, line_end)
-        is_telling = name.bar.quoted < Look.JUMBLED
+        may_be_jumbled = looks.MAY_BE_JUMBLED.search(self._content, name.end, line_end)
+        is_telling = name.bar.quoted <= Look.WITH_NUMBER
 
         if (may_be_jumbled or is_telling) and (given := self._given(name)):
             self._hidden_until = given.stop
@@ -87,12 +81,12 @@ class _Finder:
 
         if may_be_jumbled:
             self.found += self._nearby(name, line_end)
-        if opening := _OPENS_BLOCK.match(self._content, name.end, line_end + 1):
-            self.found += self._block(name, opening.end())
+        self.found += self._blocks.below(name, line_end)
         if name.bar is not names.DOUBTFUL:
             self.found += pairs.find(self._text, name)
-        if is_telling and (row := _SQL_ROW.match(self._content, line_end, line_end + REACH)):
-            self.found += self._nearby(name, self._text.line_end(row.end()))
+            self.found += calls.arguments(self._content, name)
+        if is_telling:
+            self.found += calls.returned(self._content, name)
 
     def _given(self, name: Name) -> range | None:
         content = self._content
@@ -102,12 +96,20 @@ class _Finder:
         if not between or is_user_in_url:
             return None
 
+        if name.bar is names.PIN and assigns and (pin := _PIN_DIGITS.match(content, assigns.end())):
+            return range(*pin.span("digits"))
+
         value = values.read(content, between.end())
         if not value or value.look is Look.ORDINARY:
             return None
 
         if value.look >= name.bar.in_code:
             return value.place
+        if value.look >= name.bar.bare and _IN_DATA.match(content, name.start, between.end()):
+            return value.place
+        if not assigns and self._is_directive(name, value):
+            return value.place if value.look >= name.bar.bare else None
+
         bar = self._assigned_bar(name, assigns) if assigns else self._following_bar(name, value)
         return value.place if value.clears(bar) else None
 
@@ -122,16 +124,21 @@ class _Finder:
             return replace(name.bar, bare=name.bar.quoted)
         return name.bar
 
+    def _is_directive(self, name: Name, value: values.Value) -> bool:
+        """Whether the line holds no more than the name and its value, perhaps after a keyword."""
+        before = _DIRECTIVE.fullmatch(self._content, self._text.line_start(name.start), name.start)
+        after = _LINE_ENDS.match(self._content, value.place.stop)
+        if not before or not after:
+            return False
+        return bool(before["keyword"] or value.is_quoted or not after["semicolon"])
+
     def _following_bar(self, name: Name, value: values.Value) -> Bar:
         """Without a sign between them, the next word is mostly not the name's value."""
         content = self._content
         is_flag = content.startswith("-", name.start)
-        is_directive = _DIRECTIVE.fullmatch(
-            content, self._text.line_start(name.start), name.start
-        ) and _LINE_ENDS.match(content, value.place.stop)
         is_argument = value.is_quoted and content[name.end] in " ("
 
-        if is_flag or is_directive or is_argument:
+        if is_flag or is_argument:
             return replace(name.bar, quoted=name.bar.bare)
         return replace(name.bar, quoted=max(name.bar.bare, Look.WITH_NUMBER), bare=name.bar.nearby)
 
@@ -152,7 +159,7 @@ class _Finder:
         if least <= Look.JUMBLED:
             for word in _MIXED_WORD.finditer(self._content, start, end):
                 value = values.read(self._content, word.start())
-                if value and value.look >= Look.JUMBLED:
+                if value and value.look >= Look.WITH_SYMBOL:
                     yield value.place
 
         if name.bar is names.SIGN_IN:
@@ -167,35 +174,3 @@ class _Finder:
         assert whole
         self._hidden_until = whole.end()
         return range(*whole.span())
-
-    def _block(self, name: Name, start: int) -> Iterator[range]:
-        """The lines that are indented below the name: a long value, a list or a section."""
-        least = name.bar.nearby
-        if name.end < self._block_until.get(least, 0):
-            return
-
-        indent = self._text.indent_at(name.start)
-        end = min(len(self._content), start + _LONGEST_BLOCK)
-        for number, line in enumerate(self._text.lines(start, end)):
-            if line.indent <= indent and number > 0:
-                return
-            self._block_until[least] = line.start
-
-            value = self._value_of_entry(line)
-            if value and value.look >= least:
-                yield value.place
-
-    def _value_of_entry(self, line: Line) -> values.Value | None:
-        content = self._content
-        if not _MAY_BE_JUMBLED.search(content, line.start, line.end):
-            return None
-
-        entry = _ENTRY.match(content, line.start, line.end)
-        assert entry
-        if names.is_descriptive(entry[0]):
-            return None
-
-        value = values.read(content, entry.end())
-        if value and _ENTRY_ENDS.match(content, value.place.stop, line.end):
-            return value
-        return None

@@ -1,6 +1,8 @@
 """Values that stand apart from their name: in a field beside it, or before it in a comparison."""
 
+import itertools
 import re
+import string
 from collections.abc import Iterator
 
 from live_memory.repo.masking import looks, values
@@ -8,18 +10,23 @@ from live_memory.repo.masking.names import Name
 from live_memory.repo.masking.text import REACH, Text
 
 # As in `name: DB_PASSWORD`, whose value is in another field.
-_LABEL = re.compile(
-    r"""(?:name|key|\bid|variable|param|env)["']?[ \t]*[:=> ][ \t]*["']?\Z""", re.IGNORECASE
-)
-_LABEL_ENDINGS = tuple(" \t\"'>=:")
+_LABELS = ("name", "key", "variable", "param", "env", " id", '"id')
+_LABEL_SIGNS = " \t\"'>=:"
+_LABEL_ENDINGS = (*_LABEL_SIGNS, "/")
+# What comes before the last part of a name such as `/prod/db/password`.
+_PATH_CHARACTERS = string.ascii_letters + string.digits + "/_.-${}"
 _VALUE_FIELD = re.compile(
-    r"""(?:value|default|\bval|content)["']?[ \t]*+[:=>][ \t]*+|<string>""", re.IGNORECASE
+    r"""(?:value|default|\bval|content)["']?[ \t]*+[:=>][ \t]*+|<string>|--value[ ]""",
+    re.IGNORECASE,
 )
 # As in `<entry key="password">X`.
 _ELEMENT_TEXT = re.compile(r"""["']>(?![\s<])""")
 _CLOSING_TAG = re.compile(r"</[\w:-]+>")
 _ANOTHER_NAME = re.compile(r"""(?:\bname|key)["']?[ \t]*+[:=>]""", re.IGNORECASE)
 _ITEM_ENDS = re.compile(r"\n[+ \t]*+- |\}|/>|\n\r?\n")
+_OPENS_FIELDS = re.compile(r"""["']?[ ]?\{[ \t]*+(?:\#|//|\r?\n)""")
+_MOST_FIELD_LINES = 40
+_LONGEST_FIELDS = 3000
 
 _COMPARISONS = ("== ", "!= ", "==", "equals(")
 _COMPARED = re.compile(r"""(["'])(?P<value>[^\s"']++)\1(?: ?[=!]==? ?|\.equals\()\Z""")
@@ -32,18 +39,26 @@ def find(text: Text, name: Name) -> Iterator[range]:
         if compared and looks.look(compared["value"]) >= name.bar.nearby:
             yield range(*compared.span("value"))
 
-    if not content.endswith(_LABEL_ENDINGS, 0, name.start):
-        return
-    if not _LABEL.search(content, max(0, name.start - 16), name.start):
+    if not _has_label(text, name):
         return
 
-    field = _field_after(content, name) or _field_before(text, name)
+    field = _field_after(content, name) or _field_before(text, name) or _field_below(text, name)
     if not field:
         return
 
     value = values.read(content, field.end())
     if value and value.clears(name.bar):
         yield value.place
+
+
+def _has_label(text: Text, name: Name) -> bool:
+    if not text.content.endswith(_LABEL_ENDINGS, 0, name.start):
+        return False
+
+    before = text.lower[text.line_start(name.start) : name.start]
+    if before.endswith("/"):
+        before = before.rstrip(_PATH_CHARACTERS)
+    return f" {before}".rstrip(_LABEL_SIGNS).endswith(_LABELS)
 
 
 def _field_after(content: str, name: Name) -> re.Match[str] | None:
@@ -56,6 +71,36 @@ def _field_after(content: str, name: Name) -> re.Match[str] | None:
     if _ITEM_ENDS.search(between) or _ANOTHER_NAME.search(between):
         return None
     return field
+
+
+def _field_below(text: Text, name: Name) -> re.Match[str] | None:
+    """By indent, so past blank lines, comments, long descriptions and inner blocks."""
+    content = text.content
+    start = text.line_end(name.end) + 1
+    lines = text.lines(start, min(len(content), start + _LONGEST_FIELDS))
+    fields = []
+    for line in itertools.islice(lines, _MOST_FIELD_LINES):
+        if not line.is_filler and not line.is_comment:
+            fields.append(line)
+
+    indent = text.indent_at(name.start)
+    if fields and _OPENS_FIELDS.match(content, name.end):
+        indent = max(indent + 1, fields[0].indent)
+
+    for line in fields:
+        if line.indent > indent:
+            continue
+        if line.indent < indent or content.endswith("- ", 0, line.start):
+            return None
+
+        field_start = line.start
+        if content.startswith(('"', "'"), field_start):
+            field_start += 1
+        if _ANOTHER_NAME.match(content, field_start):
+            return None
+        if field := _VALUE_FIELD.match(content, field_start):
+            return field
+    return None
 
 
 def _field_before(text: Text, name: Name) -> re.Match[str] | None:

@@ -9,6 +9,12 @@ REACH = 200
 # What may come before a line's content: a line number of ours, a diff's or a comment's mark, and
 # the dash of a YAML list.
 _MARGIN = re.compile(r"(?:\d{1,7}\|)?(?P<indent>[-+#]?[ \t]*+(?:- +)?)")
+# The same for patterns that run over several lines: a line's end, and our number or a diff's mark.
+LINE_MARK = r"\n(?:\d{1,7}\||[-+](?!-))"
+# What may close a name: quotes, a bracket, or Markdown's stars.
+CLOSERS = r"""(?:\\?["'`\]*]){0,3}+"""
+# Nothing, or only what steers a template: Helm's, Jinja's or Ruby's.
+_FILLER = re.compile(r"(?:\{\{.*\}\}|\{%.*%\}|<%.*%>)?\s*+")
 
 
 @dataclass(frozen=True)
@@ -16,10 +22,8 @@ class Line:
     start: int  # of its content
     end: int
     indent: int
-
-    @property
-    def is_blank(self) -> bool:
-        return self.start == self.end
+    is_comment: bool
+    is_filler: bool  # blank or for a template, so that its indent ends no block
 
 
 class Text:
@@ -53,5 +57,7 @@ class Text:
 
             margin = _MARGIN.match(self.content, start, line_end)
             assert margin
-            yield Line(margin.end(), line_end, len(margin["indent"]))
+            indent = margin["indent"]
+            is_filler = bool(_FILLER.fullmatch(self.content, margin.end(), line_end))
+            yield Line(margin.end(), line_end, len(indent), indent.startswith("#"), is_filler)
             start = line_end + 1

@@ -16,7 +16,7 @@ _QUOTED = re.compile(
           | "(?P<double>(?:[^"\\\n]|\\.)*+)"
           | '(?P<single>(?:[^'\\\n]|\\.|'')*+)'
           | `(?P<back>[^`\n]*+)`
-          | <!\[CDATA\[(?P<data>[^\s\]]*+)\]\]> )""",
+          | <!\[CDATA\[(?P<data>(?:[^\s\]<]|<(?!!\[))*+)\]\]> )""",
     re.VERBOSE,
 )
 _BARE = re.compile(r"\S+")
@@ -40,8 +40,13 @@ _NAMED_THING = re.compile(
     r"[A-Za-z]++\d++j?_?(?:[A-Z][a-z]{2,}+)*?"
     r"(?i:token|key|secret|password|credentials?|hash|client|type|string|config)"
 )
-# Such as `a1b.PageToken` and `a1b.page_token`.
-_NAMED_MEMBER = re.compile(r"(?:\.|::)(?:(?:[A-Z][a-z]{2,}+)++|[a-z]++(?:_[a-z]++)++)\{?$")
+# Such as `a1b.PageToken`, `a1b.pageToken`, `a1b.page_token`, `a1b.PAGE_TOKEN` and `a1b.token`.
+_NAMED_MEMBER = re.compile(
+    r"""(?:\.|::|->)
+        (?: (?:[a-z]{2,}+)?(?:[A-Z][a-z]{2,}+)++ | [a-z]++(?:_[a-z]++)++ | [A-Z]++(?:_[A-Z]++)++
+          | password | secret | token | key ) [{!]?$""",
+    re.VERBOSE,
+)
 _CODE_FOLLOWS = re.compile(r"[,;)]|[ \t]+(?:[-=|&?+*/{,)]|(?:if|or|and|as)\b)")
 
 
@@ -61,10 +66,8 @@ class Value:
 
 
 def read(content: str, start: int) -> Value | None:
-    if quoted := _QUOTED.match(content, start):
-        assert quoted.lastgroup
-        place = _secret_part(content, range(*quoted.span(quoted.lastgroup)))
-        return Value(place, look_at(content, place), is_quoted=True)
+    if quoted := read_quoted(content, start):
+        return quoted
 
     if scheme := _SCHEME.match(content, start, start + REACH):
         start = scheme.end()
@@ -82,6 +85,16 @@ def read(content: str, start: int) -> Value | None:
 
     may_be_code = bool(_CODE_FOLLOWS.match(content, place.stop, place.stop + REACH))
     return Value(place, look, is_quoted=False, may_be_code=may_be_code)
+
+
+def read_quoted(content: str, start: int) -> Value | None:
+    quoted = _QUOTED.match(content, start)
+    if not quoted:
+        return None
+
+    assert quoted.lastgroup
+    place = _secret_part(content, range(*quoted.span(quoted.lastgroup)))
+    return Value(place, look_at(content, place), is_quoted=True)
 
 
 def look_at(content: str, place: range) -> Look:
