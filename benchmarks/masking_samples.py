@@ -45,6 +45,8 @@ SPECIAL = (
     ('name,password\nalice,"§"', "Fake4,Pw7x"),
     ("password = §", "sup3rSecret"),
     ("ADMIN_PIN=§", "4821"),
+    ("deploy --password § --force", "harbor2031"),
+    ("mysql -p§ | tee log", "harbor2031"),
     ('simPin: "§",', "482193"),
     ('Password string `env:"PASSWORD" envDefault:"§"`', "Harbor2031!"),
     ("api_key: §", "MRtsrFJcVsfhUoayqhclq7Zk"),

@@ -11,12 +11,13 @@ from live_memory.repo.masking.text import LINE_MARK, REACH
 # By the end of a function's name, in lower case and without underscores: which of its arguments
 # may be a secret. `names` has to know each name too, or it is never looked at.
 _POSITIONS = {
-    r"fernet|aes\.new|secretkeyspec|hmac\.(?:new|digest)|hashpw|passwordhash": (0,),
+    r"fernet|aes\.new|secretkeyspec|hmac\.(?:new|digest)|hashpw|passwordhash"
+    r"|bcrypt(?:\.hash(?:sync)?)?": (0,),
     r"(?:basic|digest|ntlm|proxy|\b)auth|basicauthentication|credentials?|credentials\.basic"
     r"|passwordauthentication(?:token)?|passwordtoken|simplebinds?|createhmac"
     r"|jwt\.(?:sign|verify|encode|decode)|(?:oci|odbc)connect": (1,),
     r"login|authenticate|signin|withemailandpassword|plainauth|create(?:super)?user": (1, 2),
-    r"mysqli|sequelize|\bpdo|connect|getconnection|ldapbind": (2,),
+    r"mysqli|sequelize|\bpdo|connect|getconnection|ldapbind|\bftp": (2,),
 }
 _FUNCTIONS = {re.compile(rf"(?:{name})$"): places for name, places in _POSITIONS.items()}
 

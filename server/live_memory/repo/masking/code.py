@@ -20,6 +20,7 @@ _VARIABLE = re.compile(
         (?i: (?<=token) | (?<=key) | (?<=secret) | (?<=password) | (?<=credentials) )""",
     re.VERBOSE,
 )
+_CONSTANT = re.compile(r"[A-Z]++(?:_[A-Z]++)*+_\d\d?")
 _ENDS_OPERAND = (",", ";", ")", " }")
 
 
@@ -36,6 +37,8 @@ def is_code(text: Text, place: range) -> bool:
     if not is_bare or not _IDENTIFIER.fullmatch(value) or looks.is_random(value):
         return False
     if _DECLARATION.search(before):
+        return True
+    if before.endswith(" = ") and _CONSTANT.fullmatch(value):
         return True
     if not _VARIABLE.fullmatch(value):
         return False

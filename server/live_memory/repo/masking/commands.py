@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from live_memory.repo.masking import names, values
 from live_memory.repo.masking.text import REACH, Text
@@ -19,8 +20,8 @@ _PROGRAMS = {
 # Or as curl and Samba take one: `-u user:password`, `-U user%password`. lftp has a comma.
 _OPTION = re.compile(
     rf"""-(?<=[\s"'-]-)(?!-)
-        (?: (?:[uUa]|user|auth) (?:["'],[ ]?|[ =])? ["']?[\w.@$\\{{}}-]{{0,80}}+
-            (?:[:%]|(?P<comma>,))
+        (?: (?:(?<!--)[uUa]|user|auth) (?:["'],[ ]?|[ =])? ["']?[\w.@$\\{{}}-]{{0,80}}+
+            (?:[:%]|["']?(?P<comma>,))
           | (?<!--)(?P<letter>[{"".join(_PROGRAMS)}]) (?:["'],[ ]?|[ =])? )""",
     re.VERBOSE,
 )
@@ -63,7 +64,8 @@ def find(text: Text) -> Iterator[range]:
             continue
 
         value = values.read(text.content, start)
-        if value and value.clears(names.PASSWORD):
+        # What follows a word here is more of the command, and does not make it a variable.
+        if value and replace(value, may_be_code=False).clears(names.PASSWORD):
             hidden_until = value.place.stop
             yield value.place
 
@@ -71,7 +73,7 @@ def find(text: Text) -> Iterator[range]:
 def _starts(text: Text) -> Iterator[int]:
     for option in _OPTION.finditer(text.content):
         command = text.lower[max(0, option.start() - REACH) : option.start()]
-        if option["comma"] and "lftp" not in command:
+        if option["comma"] and "lftp" not in command and not command.endswith("open "):
             continue
         if not option["letter"] or re.search(_PROGRAMS[option["letter"]], command):
             yield option.end()

@@ -19,7 +19,7 @@ _DATA = re.compile(
 )
 _INLINE_DATA = re.compile(r""""(?:data|stringData)": ?(?P<inline>\{[^{}]*+\})""")
 _INLINE_ENTRY = re.compile(r""": ?["']?(?P<value>[^\s"',{}]++)""")
-_ENTRY = re.compile(r"""["']?[\w.-]++["']?:(?:[ \t]+|$)""")
+_ENTRY = re.compile(r"""["']?(?:[\w.-]|\{\{[^{}]*+\}\})++["']?:(?:[ \t]+|$)""")
 _NO_VALUE = re.compile(r"""[|>][-+]?\s*$|["']?(?:\{\{|\$[{(A-Z]|<[\w -]+>|["']|\[masked)|#|\s*$""")
 # As in `{{ "x" | b64enc }}` and `{{ .Values.password | default "x" }}`.
 _TEMPLATE_STRING = re.compile(r"""(?:\{\{-?|default|b64enc) *+(?=")""")
@@ -31,11 +31,23 @@ def find(text: Text) -> Iterator[range]:
     if not has_secret and not _STRING_DATA.search(content):
         return
 
-    lines = [line for line in text.lines(0, len(content)) if not line.is_filler]
+    lines = list(_yaml_lines(text))
     yield from _secrets(content, [line for line in lines if not line.is_comment])
     # A whole Secret may be commented out, or only some of its entries.
     if any(line.is_comment for line in lines):
         yield from _secrets(content, _with_commented_entries(content, lines))
+
+
+def _yaml_lines(text: Text) -> Iterator[Line]:
+    """Without those of a template, one of whose actions or comments may run over several."""
+    content = text.content
+    in_action = False
+    for line in text.lines(0, len(content)):
+        closes = content.find("}}", line.start, line.end) >= 0
+        if in_action or (content.startswith("{{", line.start) and not closes):
+            in_action = not closes
+        elif not line.is_filler:
+            yield line
 
 
 def _with_commented_entries(content: str, lines: list[Line]) -> list[Line]:

@@ -15,9 +15,11 @@ _NAME_CHARACTERS = string.ascii_letters + string.digits + "_.-ñÑ"
 # is searched for as quickly as a single word, so the words that share a letter share a pass.
 _HINTS = (
     re.compile(r"k(?:ey|en(?<=token)|ie(?<=cookie)|(?<=psk)|erc(?<=dockerc))"),
-    re.compile(r"p(?:ass|w|do|(?:at|in)(?![a-z])|eruser|le_bind|_bind)"),
-    re.compile(r"c(?:re[dt]|reate_?user|ontrase|onnect|(?<=mnemonic)|(?<=basic)|(?<=hmac))"),
-    re.compile(r"a(?:uth|lt(?<=salt)|rer(?<=bearer))"),
+    re.compile(r"p(?:ass|w|do|(?:at|in)(?![a-z])|eruser|le_bind|_bind|\((?<=ftp\())"),
+    re.compile(
+        r"c(?:re[dt]|rypt(?<=bcrypt)|reate_?user|ontrase|onnect|(?<=mnemonic)|(?<=basic)|(?<=hmac))"
+    ),
+    re.compile(r"a(?:uth|es\.new|lt(?<=salt)|rer(?<=bearer))"),
     re.compile(r"g(?:in(?<=login)|=(?<=sig=)|n_?in(?<=sign_in|.signin))"),
     re.compile(r"q(?:li(?<=mysqli)|uelize)"),
     re.compile(r"fernet"),
@@ -68,9 +70,9 @@ _KINDS = {
     r"token|credentials?|\bcreds?|authorization|bearer|passwords|secrets|\bsalt"
     r"|dockerconfigjson|dockercfg|(?:git ?hub|git ?lab|gh|azure|ado|devops|docker|jira) pat": KEY,
     r"\w auth$": QUALIFIED,
-    r"^(?!.*\b(?:gpio|led|min|max)\b).*\bpin(?: code)?$": PIN,
+    r"^(?!.*\b(?:gpio|led|min|max|version)\b).*\bpin(?: code)?$": PIN,
     r"(?:\bmysqli|sequelize|fernet|create ?(?:super ?)?user|sign ?in|(?:simple|ldap) bind(?: s)?"
-    r"|hashpw)$": SIGN_IN,
+    r"|hashpw|bcrypt(?: hash(?: sync)?)?|aes new|\bftp)$": SIGN_IN,
     r"auth|authenticate|\blogin|connect|get connection|\bpdo|\b(?:jwt|hmac)(?: \w+)?": SIGN_IN,
     r"\bkey$": ANY_KEY,
     r"keys?|tokens|cookie|\bsig|\bbasic|\w pat$": DOUBTFUL,
@@ -88,10 +90,11 @@ _ABOUT = re.compile(
     r"|pat|regex|re|chars|alphabet|format|length|size|count|limit|ref|prefix|version|hashers?|class"
     r"|algorithm|error|message|text|title|hint|help|description|placeholder|method|provider"
     r"|host|user|username|color|arn|region|project|policy|env|var|namespace|engine|backend|mode"
-    r"|rules?|ttl|expiry|timeout|encoding)$"
+    r"|rules?|ttl|expiry|timeout|encoding|encoder|score)$"
 )
 # In Helm and Kubernetes, these hold the name of a Secret or of one of its keys.
 _REFERENCE = re.compile(r"\bexisting (?:\w+ )?secret|\b(?:pull|tls|cert) secrets?$")
+_LIKELY_REFERENCE = re.compile(r"\b(?:password|credentials|creds) (?:secret|key)$")
 _PUBLIC = re.compile(r"\b(?:public|pub|publishable|cache|primary|foreign) ?keys?\b")
 
 
@@ -133,6 +136,8 @@ def bar_for(name: str) -> Bar | None:
         rest = words[found.end() :]
         if _REFERENCE.search(words):
             return DOUBTFUL
+        if _LIKELY_REFERENCE.search(words):
+            return SIGN_IN
         if _QUALIFIERS.fullmatch(rest):
             return bar
         if bar is SIGN_IN:

@@ -42,13 +42,11 @@ def find(text: Text, name: Name) -> Iterator[range]:
     if not _has_label(text, name):
         return
 
-    field = _field_after(content, name) or _field_before(text, name) or _field_below(text, name)
-    if not field:
-        return
-
-    value = values.read(content, field.end())
-    if value and value.clears(name.bar):
-        yield value.place
+    beside = _field_after(content, name) or _field_before(text, name)
+    for field in (beside, _field_below(text, name)):
+        value = values.read(content, field.end()) if field else None
+        if value and value.clears(name.bar):
+            yield value.place
 
 
 def _has_label(text: Text, name: Name) -> bool:
@@ -78,19 +76,21 @@ def _field_below(text: Text, name: Name) -> re.Match[str] | None:
     content = text.content
     start = text.line_end(name.end) + 1
     lines = text.lines(start, min(len(content), start + _LONGEST_FIELDS))
-    fields = []
-    for line in itertools.islice(lines, _MOST_FIELD_LINES):
-        if not line.is_filler and not line.is_comment:
-            fields.append(line)
-
     indent = text.indent_at(name.start)
-    if fields and _OPENS_FIELDS.match(content, name.end):
-        indent = max(indent + 1, fields[0].indent)
+    opens_block = _OPENS_FIELDS.match(content, name.end)
 
-    for line in fields:
-        if line.indent > indent:
+    field_indent = None if opens_block else indent
+    for line in itertools.islice(lines, _MOST_FIELD_LINES):
+        if line.is_filler or line.is_comment:
             continue
-        if line.indent < indent or content.endswith("- ", 0, line.start):
+        if opens_block and line.indent <= indent and not content.startswith("}", line.start):
+            continue  # the text of a heredoc
+
+        if field_indent is None:
+            field_indent = max(line.indent, indent + 1)
+        if line.indent > field_indent:
+            continue
+        if line.indent < field_indent or content.endswith("- ", 0, line.start):
             return None
 
         field_start = line.start

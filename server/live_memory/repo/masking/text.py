@@ -14,7 +14,7 @@ LINE_MARK = r"\n(?:\d{1,7}\||[-+](?!-))"
 # What may close a name: quotes, a bracket, or Markdown's stars.
 CLOSERS = r"""(?:\\?["'`\]*]){0,3}+"""
 # Nothing, or only what steers a template: Helm's, Jinja's or Ruby's.
-_FILLER = re.compile(r"(?:\{\{.*\}\}|\{%.*%\}|<%.*%>)?\s*+")
+_FILLER = re.compile(r"(?:\{\{.*\}\}|\{%.*%\}|<%.*%>)?\s*+(?:(?<=\} )#.*)?")
 
 
 @dataclass(frozen=True)

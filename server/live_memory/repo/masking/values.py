@@ -47,7 +47,10 @@ _NAMED_MEMBER = re.compile(
           | password | secret | token | key ) [{!]?$""",
     re.VERBOSE,
 )
-_CODE_FOLLOWS = re.compile(r"[,;)]|[ \t]+(?:[-=|&?+*/{,)]|(?:if|or|and|as)\b)")
+# An operator, which is neither a command's next option nor the end of a table's row.
+_CODE_FOLLOWS = re.compile(
+    r"[,;)]|[ \t]+(?:[=&?+*{,)]|[-/](?![-A-Za-z])|\|(?![ \r]*(?:\n|\Z))|(?:if|or|and|as)\b)"
+)
 
 
 @dataclass(frozen=True)
