@@ -21,7 +21,7 @@ from live_memory.core.logs import log
 from live_memory.core.settings import Settings
 from live_memory.core.threads import in_thread
 from live_memory.index.embedding import embedder
-from live_memory.memory import budget, compact, housekeeping, opening, traffic
+from live_memory.memory import budget, compact, housekeeping, opening, recovery, traffic
 from live_memory.memory.disk import Disk
 from live_memory.memory.distil import Summarizer
 from live_memory.memory.store import Store
@@ -75,6 +75,19 @@ class Workspace:
             await asyncio.wait(self.background)
 
     async def _answer(self, settings: Settings, question: Question) -> Answer:
+        try:
+            answer = await self._answer_past_damage(settings, question)
+        except Problem:
+            raise
+        except Exception:
+            if not await in_thread(recovery.recover, self.root):
+                raise
+            log.exception("A question failed, and is tried again with the stores mended")
+            answer = await self._answer_past_damage(settings, question)
+        recovery.note_success(self.root)
+        return answer
+
+    async def _answer_past_damage(self, settings: Settings, question: Question) -> Answer:
         for _ in range(DATABASES):  # damage may show halfway, in any of them
             with contextlib.suppress(Rebuilt):
                 return await self._answer_once(settings, question)

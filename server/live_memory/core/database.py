@@ -112,12 +112,14 @@ class Database:
         self.run_many(statement, [(value,) for value in values])
 
     def get(self, key: str, default: Any = None) -> Any:
+        """A value that is unreadable, or of another shape than the default, is dropped."""
         for stored in self.column("SELECT CAST(value AS BLOB) FROM meta WHERE key = ?", key):
-            try:
-                return json.loads(stored.decode())
-            except ValueError:
-                self.run("DELETE FROM meta WHERE key = ?", key)
-                self.note_damage()
+            with contextlib.suppress(ValueError):
+                value = json.loads(stored.decode())
+                if _is_shaped_like(value, default):
+                    return value
+            self.run("DELETE FROM meta WHERE key = ?", key)
+            self.note_damage()
         return default
 
     def get_as(self, key: str, kind: type[T]) -> T | None:
@@ -286,6 +288,16 @@ def unwritable(error: Exception) -> Unwritable:
         "read-only. Free some space, correct the permissions, or set LIVE_MEMORY_DATA_DIR to "
         "another folder."
     )
+
+
+def _is_shaped_like(value: object, model: object) -> bool:
+    if isinstance(model, tuple):
+        if not isinstance(value, list) or len(value) != len(model):
+            return False
+        return all(map(_is_shaped_like, value, model))
+    if isinstance(model, int | float):
+        return isinstance(value, int | float)
+    return model is None or isinstance(value, type(model))
 
 
 def _primary_code(error: sqlite3.Error) -> int:

@@ -27,7 +27,10 @@ class Disk:
     def chunks(self, source: Source) -> list[Chunk]:
         key = (source.path, source.digest)
         if key not in self._chunks:
-            self._chunks[key] = self.index.chunks(source)
+            chunks = self.index.chunks(source)
+            if not all(_lies_in(source, chunk.span) for chunk in chunks):
+                raise self.index.set_aside()
+            self._chunks[key] = chunks
         return self._chunks[key]
 
     def chunks_at(self, source: Source, span: Span) -> list[Chunk]:
@@ -122,6 +125,10 @@ class Disk:
 def is_held(source: Source, span: Span, held: set[int]) -> bool:
     """Whether every line of the span that is not blank is among those held."""
     return all(number in held or not source.lines[number - 1].strip() for number in span.numbers)
+
+
+def _lies_in(source: Source, span: Span) -> bool:
+    return 1 <= span.start <= span.end <= len(source.lines)
 
 
 def _own_chunk(joined: Chunk, span: Span) -> Chunk | None:

@@ -29,7 +29,7 @@ SCRATCH_KEPT_S = 3600
 # What can be built again goes by itself once its folder is missing and was last used this long ago.
 MISSING_KEPT_S = 30 * 24 * 3600
 TIDY_EVERY_S = 24 * 3600
-_DERIVED_FILES = ("coverage", "watch", "history.json", "traced.json", "*.rebuilt")
+_DERIVED_FILES = ("coverage", "watch", "history.json", "traced.json", "failures", "*.rebuilt")
 
 
 @dataclass(frozen=True)

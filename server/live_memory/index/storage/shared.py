@@ -7,6 +7,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
+from live_memory.core import column_types
 from live_memory.core.database import META, Database, Locked, Rebuilt, unwritable
 from live_memory.index.parsing.kinds import Kind
 from live_memory.index.storage import location, tables
@@ -90,6 +91,26 @@ class SharedIndex(Database):
         query = f"SELECT 1 FROM versions WHERE kind NOT IN ({kinds}) OR typeof(lines) != 'integer'"
         if self.rows(query):
             raise self.set_aside()
+
+    def check(self) -> None:
+        """Every page and every row."""
+        super().check()
+        try:
+            self.require_sound_rows()
+            is_sound = not column_types.mistyped(self) and not self._has_stray_lines()
+        except sqlite3.OperationalError:  # a table or a column is missing
+            is_sound = False
+        if not is_sound:
+            raise self.set_aside()
+
+    def _has_stray_lines(self) -> bool:
+        for table in ("chunks", "definitions"):
+            query = f"""SELECT 1 FROM {table} LEFT JOIN versions
+                ON versions.id = {table}.id >> {tables.FILE_SHIFT}
+                WHERE lines IS NULL OR start < 1 OR start > end OR end > lines LIMIT 1"""
+            if self.rows(query):
+                return True
+        return False
 
     def hide(self, versions: Iterable[int]) -> None:
         """From this connection's searches."""

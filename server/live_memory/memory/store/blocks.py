@@ -112,7 +112,7 @@ class Blocks:
 
 def _block(row: Any) -> Block:
     number, kind, text, anchors, names, born, used, uses, stale, note, section, batch = row
-    return Block(
+    block = Block(
         kind=Kind(kind.decode()),
         text=text.decode(),
         anchors=unpack(json.loads(anchors)),
@@ -126,3 +126,6 @@ def _block(row: Any) -> Block:
         section=int(section),
         batch=int(batch),
     )
+    if (block.is_code or block.kind is Kind.OUTLINE) and not block.anchors:
+        raise ValueError("It does not say which file it is from")
+    return block

@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from typing import Any
 
+from live_memory.boot.inbox import MAX_LINE
 from live_memory.core.span import Span
 from live_memory.memory.anchors import Anchor
 
 # What reading a row that is not as we wrote it can raise.
-BAD_ROW = (ValueError, TypeError, KeyError, AttributeError)
+BAD_ROW = (ValueError, TypeError, KeyError, AttributeError, OverflowError)
 
 
 def pack(anchors: Iterable[Anchor]) -> list[Any]:
@@ -18,6 +19,11 @@ def pack(anchors: Iterable[Anchor]) -> list[Any]:
 
 
 def unpack(rows: list[Any]) -> tuple[Anchor, ...]:
-    return tuple(
-        Anchor(str(path), Span(int(start), int(end)), *rest) for path, start, end, *rest in rows
-    )
+    anchors = []
+    for path, start, end, version, head, digest, symbol, complete in rows:
+        span = Span(int(start), int(end))
+        if not 0 <= span.start <= span.end <= MAX_LINE:
+            raise ValueError(f"No file has lines {span}")
+        content = (str(version), int(head), str(digest), str(symbol), bool(complete))
+        anchors.append(Anchor(str(path), span, *content))
+    return tuple(anchors)

@@ -10,7 +10,7 @@ from typing import Self
 
 from live_memory.boot import home, scope
 from live_memory.boot.home import Problem
-from live_memory.core import database
+from live_memory.core import column_types, database
 from live_memory.core.database import Database, run_script, unwritable
 from live_memory.memory.notes import Note
 from live_memory.memory.store import formats, upgrade
@@ -132,6 +132,18 @@ class Store:
         self._shared.check()
         self.blocks.load()
         self.notes.all()
+        column_types.drop_mistyped(self._own, spared="blocks")
+        column_types.drop_mistyped(self._shared, spared="notes")
+
+    def drop_window(self) -> None:
+        """With the pointers that wait for it, and what was learned about models and caches."""
+        with self._own.write():
+            for table in ("blocks", "observations"):
+                self._own.run(f"DELETE FROM {table}")
+            self._own.run(
+                "DELETE FROM meta WHERE key LIKE 'model.%'"
+                " OR key IN ('sent', 'compacted', 'route', 'plan')"
+            )
 
     def damaged_at(self) -> float | None:
         """When something last had to be set aside."""
