@@ -112,6 +112,7 @@ ORDINARY = (
     "tlsSecret: wildcard-2024",
     "axios.CancelToken = CancelToken$1;",
     "LED_PIN = 13",
+    "RESET_PIN = 4096",
     "use_auth = MODE_10",
     "credentialsSecret: aws-creds-01",
     "adminPasswordKey: postgres-password-14",

@@ -34,7 +34,6 @@ _DIRECTIVE = re.compile(
 )
 # The name is a field of a connection string or of a query, or is in `${name:fallback}`.
 _IN_DATA = re.compile(r"(?<=\$\{)[\w.-]++:|(?<=[\w/][,;&?])[\w.-]++=(?!=|[a-z]++\d[,)])")
-_PIN_DIGITS = re.compile(r"""["']?(?P<digits>\d{4,12})(?![\w.]|[ ]?[-+*/|<][ <\d])""")
 _VARIABLE = re.compile(r"[A-Z][A-Z\d_]*=")
 _LINE_ENDS = re.compile(r"""["']?(?P<semicolon>;)?[ \t]*+(?:\r?\n|\Z|#)""")
 
@@ -95,9 +94,6 @@ class _Finder:
         is_user_in_url = content.endswith("://", 0, name.start)
         if not between or is_user_in_url:
             return None
-
-        if name.bar is names.PIN and assigns and (pin := _PIN_DIGITS.match(content, assigns.end())):
-            return range(*pin.span("digits"))
 
         value = values.read(content, between.end())
         if not value or value.look is Look.ORDINARY:

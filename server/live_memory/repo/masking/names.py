@@ -50,7 +50,7 @@ KEY = Bar(Look.WITH_NUMBER, Look.WITH_NUMBER, Look.WITH_YEAR)
 QUALIFIED = Bar(Look.WITH_NUMBER, Look.WITH_NUMBER, Look.WITH_SYMBOL)
 # A call or a section that takes a password among other things.
 SIGN_IN = Bar(Look.WITH_YEAR, Look.WITH_YEAR, Look.WITH_SYMBOL)
-# The one name beside which a number is a secret. It may also be a pin of a chip or of a version.
+# It may also be a pin of a chip or of a version.
 PIN = Bar(Look.WITH_YEAR, Look.WITH_YEAR, Look.RANDOM)
 # Mostly the key of a dictionary or a cache.
 ANY_KEY = Bar(Look.WITH_SYMBOL, Look.WITH_SYMBOL, Look.RANDOM)
