@@ -2,6 +2,7 @@
 
 import os
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -186,6 +187,89 @@ def test_a_repository_without_commits_and_one_within_the_checkout(local):
     assert "On branch trunk, with no commits yet" in diff
     assert "added, untracked: libs/inner/a.py" in diff and "+1|INNER = 1" in diff
     assert history == "There are no commits yet.\n"
+
+
+@pytest.mark.parametrize(
+    "path", ["*.py", "src/*.py", "**/auth.*", "src/{auth,x}.py", "s*", "src/**"]
+)
+def test_a_path_may_be_a_glob(local, path):
+    on_a_branch(local.box)
+    local.box.git("commit", "-qm", "Rename the readme")
+    diff, history = results(
+        local, ("git_diff", {"base": "main", "path": path}), ("git_history", {"path": path})
+    )
+    assert "+3|SESSION_TTL = 7200" in diff and "modified, committed: src/auth.py" in diff
+    assert "ABOUT.md" not in diff.partition("changed.")[2]
+    assert "Double the session" in history and "Rename" not in history
+
+
+def test_a_short_name_finds_a_deleted_file_or_a_deep_folder_but_no_refused_file(local):
+    box = local.box
+    box.write("src/jobs/[id]/run.py", "RUN = 1\n")
+    box.commit("Add a job")
+    box.write("src/old.pem", "wombat\n")
+    box.commit("Add a key")
+    box.git("rm", "-q", "src/billing.py", "src/old.pem")
+    box.commit("Stop billing")
+    deleted, diff, folder, brackets, refused = results(
+        local,
+        ("git_history", {"path": "billing.py"}),
+        ("git_diff", {"commit": "HEAD", "path": "billing.py"}),
+        ("git_history", {"path": "jobs"}),
+        ("git_history", {"path": "src/jobs/[id]/*.py"}),
+        ("git_history", {"path": "ol*"}),
+    )
+    assert "Stop billing" in deleted and "deleted: src/billing.py" in diff
+    assert "Add a job" in folder and "Add a job" in brackets
+    assert refused == "Nothing found.\n"
+
+
+def test_a_glob_reaches_an_inner_repository_unless_the_guard_forbids_it(local):
+    box = local.box
+    box.write(".gitignore", "vendor/\n")
+    for folder in (box.repo / "libs", box.repo / "vendor", box.folder / "elsewhere"):
+        box.write(folder / "a.py", "A = 1\n")
+        box.git("init", "-q", "-b", "trunk", str(folder))
+        box.git("-C", str(folder), "add", ".")
+        box.git("-C", str(folder), "commit", "-qm", "Add a wombat")
+    (box.repo / "link").symlink_to(box.folder / "elsewhere")
+    allowed, *refused = results(
+        local,
+        ("git_history", {"path": "libs/*.py"}),
+        ("git_diff", {"commit": "HEAD", "path": "vendor/*.py"}),
+        ("git_diff", {"commit": "HEAD", "path": "link/*.py"}),
+    )
+    assert "Add a wombat: libs/a.py" in allowed
+    assert refused == ["Not available: ignored.\n", "Not available: outside the checkout.\n"]
+
+
+def test_history_follows_a_file_through_renames_and_says_where_a_folder_came_from(local):
+    box = local.box
+    box.git("mv", "src/auth.py", "src/login.py")
+    box.write("src/login.py", AUTH.replace("3600", "7200"))
+    box.commit("Call it login")
+    box.git("mv", "src", "shop")
+    box.commit("Move the source")
+    file, folder, since = results(
+        local,
+        ("git_history", {"path": "shop/login.py"}),
+        ("git_history", {"path": "shop"}),
+        ("git_history", {"path": "shop/login.py", "ref": "HEAD~1..HEAD"}),
+    )
+    told = ["Move the", "from src/login.py", "Call it login", "from src/auth.py", "Start the shop"]
+    assert all(words in line for words, line in zip(told, file.splitlines(), strict=True))
+    assert "moved files here from src/billing.py, src/login.py" in folder
+    assert "Move the source" in since and "Call it login" not in since
+
+
+def test_history_does_not_follow_a_rename_from_a_refused_file(local):
+    box = local.box
+    box.write("old.pem", "some text\n")
+    box.commit("Add a key")
+    box.git("mv", "old.pem", "plain.txt")
+    box.commit("Rename")
+    history = result(local, "git_history", path="plain.txt")
+    assert "excluded" in history and "old.pem" not in history and "Add a key" not in history
 
 
 LINES = st.lists(st.sampled_from("aabbcdefgh"), max_size=25)

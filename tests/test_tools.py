@@ -43,6 +43,37 @@ def test_grep_takes_an_expression_or_literal_text(local):
     assert "Not a usable regular expression" in lookahead
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"user.entered\):\n\s+raise",
+        r"entered\):\s+raise Perm",
+        "user.entered):\n        raise",
+        r"(?s)if not.*?raise",
+        r"if not[\s\S]*raise",
+    ],
+)
+def test_grep_finds_a_pattern_that_spans_lines(local, text):
+    found = result(local, "grep", text=text)
+    assert "2 matching lines in 1 file" in found
+    assert "(in charge_card 4-7)\n5|    if not check_password" in found and "6|" in found
+
+
+def test_grep_spans_definitions_and_finds_blank_lines(local):
+    local.box.write("big.py", functions("step", 120) + "  \nEND = 1\n")
+    across, empty, spaces, absent = results(
+        local,
+        grep(r"\* 2\n+def", path="big.py", show="files"),
+        grep("^$", path="src/billing.py"),
+        grep(r"^\s+$"),
+        grep(r"raise\n\s+wombat"),
+    )
+    assert "big.py (476)" in across
+    assert empty.startswith("2 matching lines in 1 file.") and empty.endswith("\n2|\n3|\n")
+    assert spaces.startswith("1 matching line in 1 file.\n[code] big.py")
+    assert absent == "Nothing found.\n"
+
+
 def test_grep_shows_context_definitions_or_files(local):
     around, whole, files, without = results(
         local,
@@ -76,7 +107,8 @@ def test_grep_cuts_long_lines_and_shows_little_of_generated_files(local):
 
 def test_grep_cannot_stall_or_probe_a_secret(local):
     local.box.write("k.py", f"TOKEN = 'ghp_{'a1B2' * 9}'\nline = '{'a' * 900}!'\n")
-    assert results(local, grep("ghp_a1B2"), grep("(a+)+$b")) == ["Nothing found.\n"] * 2
+    probes = ["ghp_a1B2", "(a+)+$b", r"a1B2'\nline"]
+    assert results(local, *map(grep, probes)) == ["Nothing found.\n"] * 3
 
 
 def test_nothing_found_says_what_was_left_out(local):

@@ -86,7 +86,7 @@ def gather(store: Store, disk: Disk, snapshot: Snapshot, question: Question) -> 
         found=found,
         packed=evidence.pack(disk, found, room, budget, snapshot.window),
         uses=listed,
-        excluded=left_out.named_in(disk.checkout, question.text),
+        excluded=left_out.named_in(disk.checkout, question.text, query.within),
         notes=note_blocks,
         edits=edits,
         has_note=bool(fitting) or any(note.id in in_window for note in notes),

@@ -14,24 +14,44 @@ from live_memory.repo.reasons import LeftOut, Reason
 # Of a question's words. A pasted traceback names many files.
 MAX_TRIED = 30
 MAX_NAMED = 5
+MAX_NAME_WORDS, MAX_NAME_CHARS = 10, 400
 
 _WORD = re.compile(r"[^\s`'\"(),;:?!<>*]{2,400}")
+_WORD_START = re.compile(r"(?<![^\s`'\"(*@])[^\s`'\"*]")
 _FILE_LIKE = re.compile(r".*(?:/.*|\.[A-Za-z]\w*)")
 # No definition is missed for the lack of these.
 _HOLDS_NO_CODE = (Reason.CREDENTIAL, Reason.GIT_INTERNALS, Reason.NOT_REGULAR, Reason.LINK)
 _REPOSITORIES = (Reason.OTHER_REPOSITORY, Reason.GIT_FAILED)
 
 
-def named_in(checkout: Checkout, question: str) -> tuple[LeftOut, ...]:
-    """The files and folders that a question names, which are there and are not read."""
-    words = [word.rstrip(".") for word in _WORD.findall(question)]
-    file_like = dict.fromkeys(filter(_FILE_LIKE.fullmatch, words))
+def named_in(checkout: Checkout, question: str, folder: str = "") -> tuple[LeftOut, ...]:
+    """The files and folders that a question names, which are there and are not read.
+
+    `folder` is the subfolder in which the asker stands.
+    """
+    question = question.replace("\\ ", " ")
+    ends: dict[str, int] = {}
+    for match in _WORD.finditer(question):
+        word = match[0].rstrip(".")
+        if word.strip("./") and _FILE_LIKE.fullmatch(word):
+            ends.setdefault(word, match.start() + len(word))
 
     found = []
-    for word in list(file_like)[:MAX_TRIED]:
-        if word.strip("./") and (left_out := checkout.left_out(word)):
+    for word, end in list(ends.items())[:MAX_TRIED]:
+        before = question[max(0, end - MAX_NAME_CHARS) : end]
+        name = _longest_name(checkout, before, folder) or word
+        if left_out := checkout.left_out(name, folder):
             found.append(left_out)
     return tuple(dict.fromkeys(found))[:MAX_NAMED]
+
+
+def _longest_name(checkout: Checkout, text: str, folder: str) -> str:
+    """A name may hold spaces, so this is the longest real one that the text ends in."""
+    starts = [match.start() for match in _WORD_START.finditer(text)]
+    for start in starts[-MAX_NAME_WORDS:]:
+        if checkout.meant_by(text[start:], folder):
+            return text[start:]
+    return ""
 
 
 def excluded(files: tuple[LeftOut, ...], spell: Callable[[str], str] = printable) -> str:

@@ -10,6 +10,7 @@ from live_memory.boot import scope
 from live_memory.boot.home import Problem
 from live_memory.repo import masking, moves, names, stamps, traced
 from live_memory.repo.listing import is_direct, list_ignored, unfit
+from live_memory.repo.lookup import Lookup
 from live_memory.repo.reasons import LeftOut, Reason
 from live_memory.repo.stamps import Stamp, stamp_of
 from live_memory.repo.stamps import Version as Version
@@ -44,6 +45,7 @@ class Checkout:
         self.project = project
         self._survey = Survey(root, project)
         self._listed_at = self._survey.listing.started_at
+        self._lookup = Lookup(self._survey)
         self._rescans = 0
         self._sources: dict[str, Source] = {}
         self._moved: set[str] = set()
@@ -85,6 +87,7 @@ class Checkout:
         if not is_listed and self._rescans < MAX_RESCANS and self._is_new(path):
             self._rescans += 1
             self._survey = Survey(self.root, self.project)
+            self._lookup = Lookup(self._survey)
         return path in self.files
 
     def refusal(self, path: str) -> Reason | None:
@@ -109,20 +112,14 @@ class Checkout:
                 found.add(path)
         return found
 
-    def left_out(self, name: str) -> LeftOut | None:
-        """What a path or a file's name in a question means, if that is there and is not read."""
-        name = self._unescaped(name)
-        try:
-            full = self._full(name)
-            is_path = os.path.lexists(full)
-        except ValueError:
-            return None
-        if is_path and not scope.is_inside(full, self.root):
-            return None
+    def meant_by(self, name: str, folder: str = "") -> list[str]:
+        """The paths, read or not, that a name can mean for someone who stands in `folder`."""
+        return self._lookup.paths(self._unescaped(name), folder)
 
-        paths = [names.relative(full, self.root)] if is_path else self._survey.ending_in(name)
+    def left_out(self, name: str, folder: str = "") -> LeftOut | None:
+        """What a path or a file's name in a question means, if that is there and is not read."""
         first = None
-        for path in paths:
+        for path in self.meant_by(name, folder):
             reason = self._why_not_read(path)
             if not reason:
                 return None
@@ -256,6 +253,8 @@ class Checkout:
     def _why_not_read(self, path: str) -> Reason | None:
         try:
             target = self.resolve(path)
+            if target not in self.files and self._lookup.is_outside_sparse_checkout(target):
+                return Reason.SPARSE
             if os.path.isdir(self._full(target)):
                 return self._survey.folder_refusal(f"{target}/")
             self.read(target)

@@ -89,6 +89,24 @@ class Repository:
         """`commits` are ids, or ranges of ids."""
         return self._log(f"-n{most}", *commits, "--", self.inner(path))
 
+    def log_matching(self, commits: str, most: int, globs: Iterable[str]) -> list[Commit]:
+        """A glob may match a file or a folder at any depth."""
+        pathspecs = []
+        for glob in map(self.inner, globs):
+            pathspecs += [f":(glob)**/{glob}", f":(glob)**/{glob}/**"]
+        return self._log(f"-n{most}", commits, "--", *pathspecs, has_globs=True)
+
+    def renames(self, commit: str) -> dict[str, str]:
+        """The earlier path of each file that a commit moved. The guard may refuse either."""
+        options = ("-r", "-z", "-M", "--diff-filter=R", "--name-status", "--no-commit-id")
+        plain = ("--no-ext-diff", "--no-textconv", "--relative")
+        fields = self.run("diff-tree", *options, *plain, commit, "--").split("\0")
+
+        renames = {}
+        for old, new in zip(fields[1::3], fields[2::3], strict=True):
+            renames[self.prefix + new] = self.prefix + old
+        return renames
+
     def describe(self, commits: Iterable[str]) -> list[Commit]:
         """Just these, newest first."""
         return self._log("--no-walk", *commits, "--", ".")
@@ -104,8 +122,9 @@ class Repository:
             commits |= dict.fromkeys(range(int(first), int(first) + int(count)), commit)
         return commits
 
-    def _log(self, *arguments: str) -> list[Commit]:
-        output = self.run("log", *_PLAIN_LOG, *arguments).encode(errors="replace").decode()
+    def _log(self, *arguments: str, has_globs: bool = False) -> list[Commit]:
+        command = ["--no-literal-pathspecs", "log"] if has_globs else ["log"]
+        output = self.run(*command, *_PLAIN_LOG, *arguments).encode(errors="replace").decode()
         records: list[list[str]] = []
         for field in output.split("\0"):
             is_in_header = bool(records) and len(records[-1]) < 4

@@ -19,6 +19,7 @@ class Reason(StrEnum):
     GIT_FAILED = "git cannot list it"
 
     MISSING = "no such file"
+    SPARSE = "outside the sparse checkout"
     TOO_LARGE = "over 10 MB"
     NOT_REGULAR = "not a regular file"
     LINK = "symbolic link"

@@ -94,15 +94,6 @@ class Survey:
             return self.rule(folder)
         return Reason.IGNORED
 
-    def ending_in(self, name: str) -> list[str]:
-        """The known paths that a name, or the end of a path, can mean. Allowed ones come first."""
-        ending = f"/{name.strip('/')}"
-        found = []
-        for path in (*self.files, *self.skipped, *self.listing.ignored):
-            if path.rstrip("/").endswith(ending):
-                found.append(path)
-        return found
-
     def as_listed(self, path: str) -> str:
         """Where the file system takes a name in any case of letters."""
         if path in self.files or path in self.skipped:

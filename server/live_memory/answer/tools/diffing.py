@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from live_memory.answer.left_out import counted
-from live_memory.answer.tools import history
+from live_memory.answer.tools import history, places
 from live_memory.answer.tools.base import Arguments, BadCall, Context, Part, Section, note
+from live_memory.answer.tools.places import Place
 from live_memory.core.span import Span
 from live_memory.memory import blocks
 from live_memory.repo import changes, diffs
@@ -43,8 +44,8 @@ class _Sides:
 
 
 def git_diff(context: Context, given: Diff) -> list[Section]:
-    path = history.allowed_path(context, given.path)
-    repository = Repository(context.disk.checkout, path)
+    place = places.named(context, given.path)
+    repository = place.repository
 
     base, dots, commit = given.base.replace("...", "..").partition("..")
     commit = given.commit or commit
@@ -54,7 +55,7 @@ def git_diff(context: Context, given: Diff) -> list[Section]:
         sides = _to_the_disk(repository, base)
 
     found = changes.between(repository, sides.before, sides.after)
-    wanted = [change for change in found.files if _is_within(change, path)]
+    wanted = [change for change in found.files if _is_within(change, place)]
     listing = _listing(sides, found, wanted)
 
     most = min(MAX_DIFFED_FILES, max(1, context.room // LEAST_FILE_TOKENS))
@@ -134,8 +135,8 @@ def _status(repository: Repository, head: str | None, default: str) -> Section:
     return [note(" ".join(facts))]
 
 
-def _is_within(change: Change, place: str) -> bool:
-    return place in (".", change.path, change.renamed_from) or change.path.startswith(f"{place}/")
+def _is_within(change: Change, place: Place) -> bool:
+    return place.holds(change.path) or place.holds(change.renamed_from or change.path)
 
 
 def _listing(sides: _Sides, found: Changes, wanted: list[Change]) -> Section:

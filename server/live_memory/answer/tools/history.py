@@ -6,14 +6,13 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from live_memory.answer.tools import base, paths
+from live_memory.answer.tools import base, paths, places
 from live_memory.answer.tools.base import Arguments, BadCall, Context, Part, Section, note
+from live_memory.answer.tools.places import Place
 from live_memory.core.span import Span
 from live_memory.repo import changes, diffs
 from live_memory.repo.commits import Commit, Repository
 from live_memory.repo.names import printable
-from live_memory.repo.reasons import Reason
-from live_memory.repo.text import Unreadable
 
 MAX_COMMITS = 15
 MAX_NAMED_FILES = 12
@@ -34,21 +33,54 @@ class Blame(Arguments):
 
 
 def git_history(context: Context, given: History) -> list[Section]:
-    path = allowed_path(context, given.path)
-    repository = Repository(context.disk.checkout, path)
+    place = places.named(context, given.path)
+    repository = place.repository
     if not given.ref and not repository.commit("HEAD"):
         return [[from_git(note("There are no commits yet."))]]
 
     after, dots, until = given.ref.replace("...", "..").rpartition("..")
-    wanted = commit_of(repository, until or "HEAD")
-    if dots:
-        wanted = f"{commit_of(repository, after or 'HEAD')}..{wanted}"
-
-    commits = repository.log([wanted], MAX_COMMITS + 1, path)
-    section = list(map(described, commits[:MAX_COMMITS]))
-    if len(commits) > MAX_COMMITS:
-        section.append(note(f"(For older commits, give ref={commits[-1].id}.)"))
+    last = commit_of(repository, until or "HEAD")
+    since = f"{commit_of(repository, after or 'HEAD')}.." if dots else ""
+    section = _history(place, since, last, MAX_COMMITS)
     return [section or [from_git(note("Nothing found."))]]
+
+
+def _history(place: Place, since: str, last: str, most: int) -> Section:
+    """Up to `most` commits. It follows a single file through its renames."""
+    repository = place.repository
+    commits = _log(place, since + last, most + 1)
+    # A glob must not find out the name of a refused file.
+    shown = [commit for commit in commits[:most] if commit.paths or not place.globs]
+    section = list(map(described, shown))
+    if len(commits) > most:
+        path = "" if place.path == "." else f" and path={place.path}"
+        return [*section, note(f"(For older commits, give ref={commits[-1].id}{path}.)")]
+    if not shown or place.is_everything:
+        return section
+
+    oldest = shown[-1]
+    renames = repository.renames(oldest.id)
+    earlier = [renames[path] for path in oldest.paths if path in renames]
+    if not earlier:
+        return section
+    if repository.checkout.refused(earlier):
+        return [
+            *section,
+            note("(That commit moved an excluded file here, whose past is left out.)"),
+        ]
+    if len(oldest.paths) > 1:
+        moved = f"(That commit moved files here from {_some(earlier)}. Give path for their past.)"
+        return [*section, from_git(note(moved))]
+
+    section.append(from_git(note(f"(That commit renamed it from {earlier[0]}.)")))
+    before = Place(repository, earlier[0])
+    return section + _history(before, since, f"{oldest.id}~1", most - len(commits))
+
+
+def _log(place: Place, commits: str, most: int) -> list[Commit]:
+    if place.globs:
+        return place.repository.log_matching(commits, most, place.globs)
+    return place.repository.log([commits], most, place.path)
 
 
 def git_blame(context: Context, given: Blame) -> list[Section]:
@@ -75,18 +107,6 @@ def git_blame(context: Context, given: Blame) -> list[Section]:
         by_commit[blamed.get(at_head.get(number, 0), "")].append(number)
     section = _blamed(repository, source.path, by_commit)
     return [section, base.code(context.disk, source, span)]
-
-
-def allowed_path(context: Context, name: str) -> str:
-    """It need not exist now."""
-    checkout = context.disk.checkout
-    path = paths.locate(context, name) if name else "."
-    left_out = checkout.left_out(path) if name else None
-    if left_out and left_out.reason.forbids:
-        raise Unreadable(left_out.reason)
-    if name and checkout.refused([path]):
-        raise Unreadable(checkout.refusal(path) or Reason.IGNORED)
-    return path
 
 
 def commit_of(repository: Repository, ref: str) -> str:

@@ -24,6 +24,8 @@ def read(context: Context, name: str) -> Source:
     path = locate(context, name)
     if os.path.isdir(_full(context, path)):
         raise BadCall(f"{name} is a folder. Use list_files.")
+    if not exists(context, path):
+        _refuse_if_sparse(context, path)
     return context.disk.checkout.read(path)
 
 
@@ -31,12 +33,12 @@ def locate(context: Context, name: str) -> str:
     """From the root, else from the asker's folder, else the one file whose path ends so."""
     checkout = context.disk.checkout
     path = checkout.resolve(name)
-    if _exists(context, path):
+    if exists(context, path):
         return path
 
     if context.folder:
         below = checkout.resolve(f"{context.folder}/{name}")
-        if _exists(context, below):
+        if exists(context, below):
             return below
 
     ending = [one for one in checkout.files if one.endswith(f"/{path}")]
@@ -48,16 +50,15 @@ def locate(context: Context, name: str) -> str:
 def matcher(context: Context, pattern: str) -> Wanted:
     """For a file, a folder or a glob. Raises an error if there is no such place to look in."""
     checkout = context.disk.checkout
-    pattern = pattern.strip().removeprefix(f"{checkout.root}/").removeprefix("./")
+    if found := globs(context, pattern):
+        return any_of(found)
+
+    pattern = _from_root(context, pattern)
     if pattern in ("", "."):
         return lambda path: True
 
-    is_glob = _WILD.search(pattern) and not _exists(context, pattern)
-    if is_glob:
-        return _glob(pattern, context.disk.checkout.files)
-
     place = checkout.resolve(pattern)
-    if not _exists(context, place):
+    if not exists(context, place):
         return _at_any_depth(context, place)
     if place != "." and (left_out := checkout.left_out(place)):
         raise Unreadable(left_out.reason)
@@ -69,23 +70,40 @@ def _at_any_depth(context: Context, place: str) -> Wanted:
         return f"/{place}/" in f"/{path}/"
 
     if not any(map(wanted, context.disk.checkout.files)):
+        _refuse_if_sparse(context, place)
         raise BadCall(f"No such folder or file: {place}.")
     return wanted
 
 
-def _glob(pattern: str, files: Iterable[str]) -> Wanted:
-    """Web frameworks put brackets in folders' names, so brackets are first tried as they stand."""
+def _refuse_if_sparse(context: Context, path: str) -> None:
+    left_out = context.disk.checkout.left_out(path, context.folder)
+    if left_out and left_out.reason is Reason.SPARSE:
+        raise Unreadable(Reason.SPARSE)
+
+
+def globs(context: Context, pattern: str) -> list[str]:
+    """The alternatives of a glob; none for a plain path.
+
+    Web frameworks put brackets in folders' names, so brackets are first tried as they stand.
+    """
+    pattern = _from_root(context, pattern)
+    if not _WILD.search(pattern) or exists(context, pattern):
+        return []
     if ".." in pattern.split("/"):
         raise Unreadable(Reason.OUTSIDE)
 
-    globs = _expanded(pattern.rstrip("/"))
-    literal = _any_of([glob.replace("[", "[[]") for glob in globs])
-    if "[" not in pattern or any(map(literal, files)):
+    expanded = _expanded(pattern.rstrip("/"))
+    literal = [glob.replace("[", "[[]") for glob in expanded]
+    if "[" not in pattern or any(map(any_of(literal), context.disk.checkout.files)):
         return literal
-    return _any_of(globs)
+    return expanded
 
 
-def _any_of(globs: list[str]) -> Wanted:
+def _from_root(context: Context, pattern: str) -> str:
+    return pattern.strip().removeprefix(f"{context.disk.checkout.root}/").removeprefix("./")
+
+
+def any_of(globs: Iterable[str]) -> Wanted:
     split = [glob.split("/") for glob in globs]
     return lambda path: any(_matches(segments, path.split("/")) for segments in split)
 
@@ -125,7 +143,7 @@ def _expanded(pattern: str) -> list[str]:
     return globs
 
 
-def _exists(context: Context, path: str) -> bool:
+def exists(context: Context, path: str) -> bool:
     return path in context.disk.checkout.files or os.path.lexists(_full(context, path))
 
 

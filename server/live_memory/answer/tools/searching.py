@@ -1,26 +1,24 @@
 """The tools that find code: by rank, by regular expression and by reference."""
 
-import re
-from dataclasses import dataclass, field
 from typing import Literal
 
 from pydantic import AliasChoices, Field
 
 from live_memory.answer import evidence, uses
 from live_memory.answer.left_out import counted
-from live_memory.answer.tools import base, paths
-from live_memory.answer.tools.base import Arguments, BadCall, Context, Part, Section, note
+from live_memory.answer.tools import base, matching, paths
+from live_memory.answer.tools.base import Arguments, Context, Part, Section, note
+from live_memory.answer.tools.matching import MAX_SHOWN_MATCHES, Matches
 from live_memory.answer.tools.reading import Names
 from live_memory.core.span import Span
 from live_memory.index.exact import grep as engine
-from live_memory.index.exact.grep import BadPattern, Match, Pattern
+from live_memory.index.exact.grep import Match
 from live_memory.index.parsing.kinds import Kind, kind_of
 from live_memory.index.search.retrieve import Query, retrieve
 from live_memory.repo.checkout import Source
 
 SEARCH_HITS = 20
 SEARCH_TOKENS = 4000
-MAX_SHOWN_MATCHES = 150
 # So that one file cannot take the whole result, when several match.
 MAX_SHOWN_IN_FILE = 25
 MAX_SHOWN_IN_BULK_FILE = 2
@@ -30,10 +28,6 @@ LINES_SHARE = 0.75
 MAX_LISTED_FILES = 300
 MAX_CONTEXT_LINES = 30
 WHOLE_DEFINITION_LINES = 120
-
-# As GNU grep writes them.
-_ESCAPED_OPERATOR = re.compile(r"\\([|()])")
-_SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
 
 
 class Search(Arguments):
@@ -48,14 +42,6 @@ class Grep(Arguments):
     ignore_case: bool = False
     context: int = Field(0, ge=0)
     show: Literal["lines", "definitions", "files", "files_without"] = "lines"
-
-
-@dataclass
-class _Matches:
-    first: dict[str, list[Match]] = field(default_factory=dict)  # of each file
-    counts: dict[str, int] = field(default_factory=dict)
-    remark: str = ""  # how the pattern was read, if not as given
-    is_whole: bool = True  # else the time ran out
 
 
 def search(context: Context, given: Search) -> list[Section]:
@@ -100,7 +86,7 @@ def grep(context: Context, given: Grep) -> list[Section]:
         nowhere = note(f"No indexed file matches the path {given.path or '.'}.")
         return [[nowhere, *base.nothing_found(context, in_place)[1:]]]
 
-    matches = _matches(context, given, wanted)
+    matches = matching.find(context, given.text, given.ignore_case, wanted)
     remarks = [note(matches.remark)] if matches.remark else []
     if not matches.is_whole:
         remarks.append(note("The time ran out, so this is incomplete. Narrow the path."))
@@ -118,55 +104,11 @@ def grep(context: Context, given: Grep) -> list[Section]:
     return [remarks + _lines(context, given, matches)]
 
 
-def _matches(context: Context, given: Grep, wanted: paths.Wanted) -> _Matches:
-    """Models mean `f(x)` as it stands as often as they mean an expression, so both are found."""
-    literal = _SPECIAL.sub(r"\\\g<0>", given.text)
-    try:
-        Pattern(given.text)
-        pattern = Pattern(f"(?:{given.text})|{literal}", given.ignore_case)
-    except BadPattern as error:
-        matches = _run(context, Pattern(literal, given.ignore_case), wanted)
-        if matches.is_whole and not matches.counts:
-            raise BadCall(f"{error} As literal text it was not found.") from None
-        return matches
-
-    if "\\|" not in given.text:
-        return _run(context, pattern, wanted)
-    for unescaped in (_ESCAPED_OPERATOR.sub(r"\1", given.text), given.text.replace("\\|", "|")):
-        if either := _as_alternatives(unescaped, given):
-            matches = _run(context, either, wanted)
-            if matches.counts:
-                matches.remark = "An escaped bar was read as 'or'. For a literal bar, bracket it."
-                return matches
-    return _run(context, pattern, wanted)
-
-
-def _as_alternatives(unescaped: str, given: Grep) -> Pattern | None:
-    """None if it is not valid, or would match any line, as `a \\|\\| b` would."""
-    try:
-        pattern = Pattern(unescaped, given.ignore_case)
-    except BadPattern:
-        return None
-    return None if pattern.matches(" ") else pattern
-
-
-def _run(context: Context, pattern: Pattern, wanted: paths.Wanted) -> _Matches:
-    matches = _Matches()
-    try:
-        for match in engine.grep(context.disk.index, pattern, wanted, context.until):
-            count = matches.counts[match.path] = matches.counts.get(match.path, 0) + 1
-            if count <= MAX_SHOWN_MATCHES and len(matches.counts) <= MAX_SHOWN_MATCHES:
-                matches.first.setdefault(match.path, []).append(match)
-    except TimeoutError:
-        matches.is_whole = False
-    return matches
-
-
 def _files(counts: dict[str, int]) -> Section:
     return _at_most([note(f"{path} ({count})") for path, count in counts.items()])
 
 
-def _files_without(searched: list[str], matches: _Matches) -> Section:
+def _files_without(searched: list[str], matches: Matches) -> Section:
     if not matches.is_whole:
         return []
     without = [note(path) for path in searched if path not in matches.counts]
@@ -180,7 +122,7 @@ def _at_most(listed: Section) -> Section:
     return [*listed[:MAX_LISTED_FILES], note(f"({MAX_LISTED_FILES} of {len(listed):,} files)")]
 
 
-def _lines(context: Context, given: Grep, matches: _Matches) -> Section:
+def _lines(context: Context, given: Grep, matches: Matches) -> Section:
     in_file = max(MAX_SHOWN_IN_FILE, MAX_SHOWN_MATCHES // len(matches.counts))
     left = MAX_SHOWN_MATCHES
     room = int(context.room * LINES_SHARE)

@@ -74,14 +74,23 @@ def grep(
 
     Raises TimeoutError once the monotonic clock reaches `until`. The caller may stop early.
     """
-    query = "SELECT id, start, end, symbol, text FROM chunks WHERE id BETWEEN ? AND ?"
-    for path, file in _files(index, wanted).items():
-        for chunk, start, end, symbol, text in index.rows(query, *chunk_ids(file)):
+    for path, passages in passages_by_file(index, wanted):
+        for passage in passages:
             if time.monotonic() >= until:
                 raise TimeoutError("the search took too long")
-            if pattern.may_match_within(text):
-                passage = Passage(chunk, Span(start, end), symbol, text)
+            if pattern.may_match_within(passage.text):
                 yield from _matches_in(index, pattern, path, passage)
+
+
+def passages_by_file(
+    index: SharedIndex, wanted: Callable[[str], bool]
+) -> Iterator[tuple[str, list[Passage]]]:
+    query = "SELECT id, start, end, symbol, text FROM chunks WHERE id BETWEEN ? AND ?"
+    for path, file in _files(index, wanted).items():
+        passages = []
+        for chunk, start, end, symbol, text in index.rows(query, *chunk_ids(file)):
+            passages.append(Passage(chunk, Span(start, end), symbol, text))
+        yield path, passages
 
 
 def source_first(kind: str, path: str) -> tuple[int, str]:

@@ -1,0 +1,86 @@
+"""The paths that a name in a question or an answer can mean, whether they are read or not."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+
+from live_memory.boot import scope
+from live_memory.repo import names
+from live_memory.repo.git import GitError, git_names
+from live_memory.repo.survey import Survey
+
+# Of the missing files of one name. Each costs a call of git.
+MAX_ABSENT = 3
+_OUTSIDE_SPARSE_CHECKOUT = "S "
+
+
+class Lookup:
+    def __init__(self, survey: Survey) -> None:
+        self._survey = survey
+        self._listing = survey.listing
+
+    def paths(self, name: str, folder: str) -> list[str]:
+        """From `folder`, else from the root, else those that end so. Allowed ones come first."""
+        given = []
+        for path in dict.fromkeys([os.path.join(folder, name), name]):
+            try:
+                full = self._listing.full(path)
+            except ValueError:
+                return []
+            if scope.is_inside(full, self._listing.root):
+                given.append(names.relative(full, self._listing.root))
+
+        for path in given:
+            if os.path.lexists(self._listing.full(path)) or self.is_outside_sparse_checkout(path):
+                return [path]
+        if not given:
+            return []
+
+        if present := _ending_in(name, self._present):
+            return present
+        absent = _ending_in(name, self._absent)[:MAX_ABSENT]
+        return list(filter(self.is_outside_sparse_checkout, absent))
+
+    def is_outside_sparse_checkout(self, path: str) -> bool:
+        """Only git can tell such a file or folder from one that was deleted."""
+        if path not in self._absent.get(_last_name(path), ()):
+            return False
+        if os.path.lexists(self._listing.full(path)):
+            return False
+
+        prefix = self._listing.repository_of(path)
+        inner = path.removeprefix(prefix)
+        try:
+            entries = git_names(self._listing.full(prefix), "ls-files", "-t", "--", inner)
+        except GitError:
+            return False
+        return any(entry.startswith(_OUTSIDE_SPARSE_CHECKOUT) for entry in entries)
+
+    @cached_property
+    def _present(self) -> dict[str, list[str]]:
+        return _by_last_name([*self._survey.files, *self._survey.skipped, *self._listing.ignored])
+
+    @cached_property
+    def _absent(self) -> dict[str, list[str]]:
+        """The tracked files that are not on disk, and their folders."""
+        files = self._listing.absent
+        folders = names.folders_of(files) - self._listing.folders
+        return _by_last_name([*files, *sorted(folder.rstrip("/") for folder in folders)])
+
+
+def _ending_in(name: str, by_last_name: dict[str, list[str]]) -> list[str]:
+    ending = f"/{name.strip('/')}"
+    same_name = by_last_name.get(_last_name(name), ())
+    return [path for path in same_name if path.rstrip("/").endswith(ending)]
+
+
+def _by_last_name(paths: Iterable[str]) -> dict[str, list[str]]:
+    by_last_name = defaultdict(list)
+    for path in paths:
+        by_last_name[_last_name(path)].append(path)
+    return dict(by_last_name)
+
+
+def _last_name(path: str) -> str:
+    return path.rstrip("/").rpartition("/")[2]
