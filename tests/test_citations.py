@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from live_memory.answer import citations
@@ -389,6 +389,7 @@ def test_whatever_is_said_only_lines_that_were_shown_are_verified(disk, pieces):
 @examples(40)
 @given(st.sampled_from(FORMS), st.integers(13, 10**12), st.text("abc .,`*(", max_size=20))
 def test_no_line_past_the_end_passes_whatever_comes_before(disk, form, number, before):
+    assume(not before.lstrip().startswith("```"))  # in a code block, fewer forms count
     checked = check(disk, f"{before}\n{form % (number * 10_000)}")
     assert f"f.py:{number * 10_000}" in checked.unverified
 
