@@ -102,9 +102,9 @@ class Index(SharedIndex):
         """Erase what only this checkout had at these paths. False if the index is locked."""
         return purge.erase_history(self, paths)
 
-    def purge(self, checkout: Checkout, vanished: Iterable[str]) -> None:
-        """Erase the files that the guard now refuses, unless another checkout may read them."""
-        purge.purge(self, checkout, vanished)
+    def purge(self, checkout: Checkout, vanished: Iterable[str]) -> set[str]:
+        """Erase the files that the guard now refuses. Returns those kept for other checkouts."""
+        return purge.purge(self, checkout, vanished)
 
     def versions_elsewhere(self, paths: Iterable[str]) -> dict[str, set[str]]:
         """For those that other checkouts may read now, the hashes of the content that they have."""

@@ -48,8 +48,9 @@ def _open(root: str, project: str, is_learning: bool) -> tuple[Store, Disk]:
         observe.drain(store, checkout, is_learning)
         replaced.erase(store, disk, taken_over)
         purge.purge(store, disk)
+        read_elsewhere = index.purge(checkout, vanished)
+        purge.recheck(store, disk, read_elsewhere)
         store.scrub()
-        index.purge(checkout, vanished)
         observe.publish(store, index.count())
 
         on_failure.pop_all()

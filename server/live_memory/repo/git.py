@@ -27,8 +27,8 @@ class NoGit(GitError):
     """This is no repository, or git is not installed."""
 
 
-def git(root: str, *arguments: str, timeout: float = TIMEOUT_S) -> str:
-    return _output(_run(root, ["--literal-pathspecs", *arguments], timeout))
+def git(root: str, *arguments: str, timeout: float = TIMEOUT_S, given: bytes = b"") -> str:
+    return _output(_run(root, ["--literal-pathspecs", *arguments], timeout, given))
 
 
 def git_names(root: str, command: str, *arguments: str) -> list[str]:

@@ -54,7 +54,7 @@ def erase_history(index: SharedIndex, paths: Iterable[str]) -> bool:
     return False
 
 
-def purge(index: SharedIndex, checkout: Checkout, gone: Iterable[str]) -> None:
+def purge(index: SharedIndex, checkout: Checkout, gone: Iterable[str]) -> set[str]:
     """Every stored path counts, also one of another branch. `gone` are the vanished ones."""
     index.require_sound_rows()
     gone = set(gone)
@@ -77,6 +77,7 @@ def purge(index: SharedIndex, checkout: Checkout, gone: Iterable[str]) -> None:
     if not index.found_locked:
         with index.waiting(PATIENCE_S), contextlib.suppress(Locked):
             index.scrub()
+    return kept
 
 
 def readable_elsewhere(index: SharedIndex, paths: Iterable[str]) -> set[str]:

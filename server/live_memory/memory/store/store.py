@@ -82,11 +82,11 @@ class Store:
         """Rises when text is erased. Work that began before may derive from it, and is not kept."""
         return int(self._shared.get("erasures", 0))
 
-    def withheld(self) -> dict[str, float]:
-        """Files that are refused here but readable in another worktree, and when that was seen."""
+    def withheld(self) -> dict[str, str]:
+        """Files that are refused here but readable elsewhere, each with the kind of that place."""
         return dict(self._own.get("withheld", {}))
 
-    def set_withheld(self, paths: dict[str, float]) -> None:
+    def set_withheld(self, paths: dict[str, str]) -> None:
         self._own.set("withheld", paths)
 
     def erase_here(self, paths: Collection[str], notes: Collection[int]) -> None:
