@@ -150,7 +150,7 @@ def _note(
         return None
     text = composed.checked.text
     sources = _sources(disk, composed)
-    grounds = validity.ground(disk, f"{question.text}\n{text}", sources, evidence.found.uses_of)
+    grounds = validity.ground(disk, question.text, text, sources, evidence.found.uses_of)
 
     consulted = _consulted(evidence, outcome)
     changed = [anchor for anchor in consulted if disk.locate(anchor) is None]

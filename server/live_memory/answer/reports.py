@@ -58,7 +58,7 @@ def _note(disk: Disk, subagent: Subagent) -> Note | None:
     if not cited:  # nothing could ever show it to be out of date
         return None
 
-    grounds = validity.ground(disk, f"{subagent.task}\n{subagent.report}", cited)
+    grounds = validity.ground(disk, subagent.task, subagent.report, cited)
 
     # The grounds are taken now, so they cannot vouch for a file that changed during its work.
     started = min(subagent.read_at.values(), default=time.time())

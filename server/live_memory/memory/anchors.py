@@ -18,7 +18,7 @@ class Anchor:
     span: Span = NO_LINES
     version: str = ""  # the hash of the file
     head: int = 0  # a checksum of the first line, to find candidates quickly
-    digest: str = ""  # the hash of the lines
+    digest: str = ""  # the hash of the lines; empty if the anchor stands for the whole version
     symbol: str = ""
     complete: bool = False  # it held whole definitions, which have changed if they have grown
 

@@ -1,11 +1,14 @@
 """The checkout's present content, in which anchors are made and found again."""
 
 import functools
+import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from live_memory.core.span import Span
 from live_memory.index.parsing.chunks import Chunk, Defined
+from live_memory.index.parsing.grammars import extension_of
+from live_memory.index.parsing.kinds import may_be_code
 from live_memory.index.store import Index
 from live_memory.memory.anchors import Anchor, checksum, digest
 from live_memory.repo.checkout import Checkout, Source
@@ -59,8 +62,15 @@ class Disk:
             complete=self._is_complete(source, span),
         )
 
+    def whole(self, source: Source) -> Anchor:
+        """It holds until anything in the file changes."""
+        return Anchor(source.path, Span(1, len(source.lines)), source.digest)
+
     def anchors_around(self, source: Source, span: Span) -> list[Anchor]:
         """What a claim about these lines rests on: the definition that holds them."""
+        if _is_all_of(source, span) and self._is_plain(source):
+            return [self.whole(source)]
+
         holders = []
         for defined in _definitions(self.chunks(source)):
             if defined.span.contains(span) and defined.span.length <= WHOLE_DEFINITION_LINES:
@@ -94,6 +104,8 @@ class Disk:
             return None
         if source.digest == anchor.version:
             return anchor.span
+        if not anchor.digest:
+            return None
 
         starts = _starts(source).get(anchor.head, [])
         for distance in sorted((start - anchor.span.start for start in starts), key=abs):
@@ -112,6 +124,11 @@ class Disk:
                 held[anchor.path].update(span.numbers)
         return held
 
+    def _is_plain(self, source: Source) -> bool:
+        """Unlike code, to which a definition can be added that has nothing to do with the rest."""
+        has_definitions = any(chunk.definitions for chunk in self.chunks(source))
+        return not has_definitions or not may_be_code(extension_of(source.path))
+
     def _declared(self, source: Source, span: Span) -> list[Defined]:
         nearby = _definitions(self.chunks_at(source, span))
         return [defined for defined in nearby if defined.line in span.numbers]
@@ -125,6 +142,11 @@ class Disk:
 def is_held(source: Source, span: Span, held: set[int]) -> bool:
     """Whether every line of the span that is not blank is among those held."""
     return all(number in held or not source.lines[number - 1].strip() for number in span.numbers)
+
+
+def _is_all_of(source: Source, span: Span) -> bool:
+    outside = itertools.chain(source.lines[: span.start - 1], source.lines[span.end :])
+    return not any(line.strip() for line in outside)
 
 
 def _lies_in(source: Source, span: Span) -> bool:

@@ -77,7 +77,7 @@ def keep(
 
     facts = []
     for claim in claims:
-        grounds = validity.ground(disk, claim, _sources(claim, anchors))
+        grounds = validity.ground(disk, "", claim, _sources(claim, anchors))
         sources = seen | provenance.of_anchors(grounds.anchors)
         facts.append(Note(Kind.FACT, "", claim, grounds, frozenset(sources)))
 

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Sequence
 
 from live_memory.index.exact import references
 from live_memory.index.terms import STOP_WORDS
-from live_memory.memory import blocks, provenance
+from live_memory.memory import blocks, provenance, reliance
 from live_memory.memory.anchors import Anchor
 from live_memory.memory.disk import Disk
 from live_memory.memory.notes import Grounds, Note
+from live_memory.memory.reliance import NAME
 from live_memory.memory.store.notes import Notes
 
 # Each name costs a look-up whenever the note is judged.
 MAX_NAMES = 24
-MAX_CONSTANTS = 24
 # The words of a long text that are tried as names.
 MAX_CANDIDATES = 120
 # A note that does not quote a name may still count its users, as in "there are three handlers".
@@ -22,19 +22,16 @@ FEW_USES = 12
 # Summing up a name reads every chunk that has it. Past these numbers of chunks it is passed over,
 # unless the note answers a question about its uses.
 COMMON_IF_QUOTED, COMMON_IF_IMPLIED = 400, 60
-# A name with more definitions than this does not say which one is meant.
-MAX_HOMONYMS = 3
-# With more in the whole checkout, such as `name` or `id` has, they are not even looked at.
-MOST_DEFINITIONS = 30
 
 _UNKNOWN = "unknown"  # equals no hash
-_NAME = re.compile(r"(?<!\w)[^\W\d]\w{0,99}(?!\w)")
 _QUOTED = re.compile(r"`([^`\n]{1,200})`")
 _FILE_NAME = re.compile(r"(?<![\w./-])[\w./-]+:\d|(?<![\w.-])[\w.-]*/[\w./-]+")
 
 
-def ground(disk: Disk, text: str, cited: Sequence[Anchor], listed: Sequence[str] = ()) -> Grounds:
-    """`text` is the note with its question, and `cited` holds the definitions that it cites.
+def ground(
+    disk: Disk, question: str, text: str, cited: Sequence[Anchor], listed: Sequence[str] = ()
+) -> Grounds:
+    """`cited` holds the definitions that the note's `text` cites.
 
     `listed` are the names whose uses the question asked for.
     """
@@ -42,10 +39,9 @@ def ground(disk: Disk, text: str, cited: Sequence[Anchor], listed: Sequence[str]
         return Grounds(tuple(cited), {}, "" if cited else _UNKNOWN, disk.checkout.listed_at)
     if not cited:
         return Grounds(checkout=disk.index.content_digest())
-    used = _names_in(disk, cited)
-    anchors = tuple(dict.fromkeys([*cited, *_constants(disk, used)]))
+    anchors = _relied_on(disk, text, cited, listed)
 
-    uses = _uses(disk, text, used)
+    uses = _uses(disk, f"{question}\n{text}", reliance.names_in(disk, cited))
     for name in listed:
         uses[name] = references.usage(disk.index, name).digest
     return Grounds(anchors, uses)
@@ -61,7 +57,7 @@ def judge(notes: Notes, disk: Disk, note: Note) -> str:
     if cause or not grounds.unsettled_since:
         return cause
 
-    settled = ground(disk, f"{note.question}\n{note.text}", grounds.anchors)
+    settled = ground(disk, note.question, note.text, grounds.anchors)
     if settled.unsettled_since:
         return "the index"
     for path in paths_behind(disk, settled, apart_from=grounds.anchors):
@@ -91,48 +87,31 @@ def outdated_by(disk: Disk, grounds: Grounds) -> str:
     return ""
 
 
-def _names_in(disk: Disk, cited: Iterable[Anchor]) -> dict[str, str]:
-    """The names that the cited code holds, each with a file that holds it."""
-    found: dict[str, str] = {}
-    for anchor in cited:
-        span = disk.locate(anchor)
-        source = disk.checkout.try_read(anchor.path)
-        if span and source:
-            for name in _NAME.findall("\n".join(span.of(source.lines))):
-                found.setdefault(name, anchor.path)
-    return dict(list(found.items())[: 4 * MAX_CANDIDATES])
+def _relied_on(
+    disk: Disk, text: str, cited: Sequence[Anchor], listed: Sequence[str]
+) -> tuple[Anchor, ...]:
+    """A list of a name's uses holds whatever its definition says."""
+    quoted = _quoted(_FILE_NAME.sub(" ", text))
+    described = [name for name in quoted if name not in listed]
+
+    code = [*cited, *reliance.quoted_definitions(disk, described, cited)]
+    anchors = [*code, *reliance.constants(disk, code)]
+    anchors += reliance.files_without_lines(disk, text, quoted, anchors)
+    return tuple(dict.fromkeys(anchors))
 
 
-def _constants(disk: Disk, used: dict[str, str]) -> list[Anchor]:
-    """The definitions of the constants that the cited code reads."""
-    anchors: list[Anchor] = []
-    for name, count in references.count_definitions(disk.index, used, MOST_DEFINITIONS).items():
-        if count > MOST_DEFINITIONS or len(anchors) >= MAX_CONSTANTS:
-            continue
-        values = [found for found in references.definitions(disk.index, name) if found.is_value]
-        meant = [value for value in values if value.path == used[name]]
-        if not meant and _may_be_imported(name, count):
-            meant = values
-
-        for value in meant if len(meant) <= MAX_HOMONYMS else ():
-            source = disk.checkout.try_read(value.path)
-            if source and value.span.end <= len(source.lines):
-                anchors.append(disk.anchor(source, value.span))
-    return anchors
-
-
-def _may_be_imported(name: str, definitions: int) -> bool:
-    """A lower-case name is more likely a local variable that is called the same."""
-    return not name.islower() or definitions == 1
+def _quoted(prose: str) -> list[str]:
+    """The names in backticks, and the words that could only be names."""
+    in_backticks = NAME.findall(" ".join(_QUOTED.findall(prose)))
+    return list(dict.fromkeys([*in_backticks, *sorted(blocks.identifiers(prose))]))[:MAX_CANDIDATES]
 
 
 def _uses(disk: Disk, text: str, used: Iterable[str]) -> dict[str, str]:
     """Where each name that the note speaks of is used, so that a new caller outdates it."""
     index = disk.index
     prose = _FILE_NAME.sub(" ", text)
-    quoted = [*_NAME.findall(" ".join(_QUOTED.findall(prose))), *sorted(blocks.identifiers(prose))]
-    quoted = list(dict.fromkeys(quoted))[:MAX_CANDIDATES]
-    words = [word for word in _NAME.findall(prose) if word.lower() not in STOP_WORDS]
+    quoted = _quoted(prose)
+    words = [word for word in NAME.findall(prose) if word.lower() not in STOP_WORDS]
     implied = [*words[:MAX_CANDIDATES], *list(used)[:MAX_CANDIDATES]]
     defined = references.count_definitions(index, dict.fromkeys([*quoted, *implied]), most=0)
 
