@@ -245,6 +245,24 @@ def test_an_unmounted_drive_loses_no_notes(shop, monkeypatch):
     assert is_current(on_drive)
 
 
+def test_notes_follow_a_repository_whose_folder_is_renamed(shop):
+    box = shop.box
+    answer(shop, "A quokka (fee.py:1-2).")
+    box.repo = box.repo.rename(box.folder / "renamed")
+    assert is_current(Local(box), "A quokka (fee.py:1-2).")
+
+    box.cli("forget", "1")
+    assert b"quokka" not in box.stored_bytes(), "nor in the window of the old name"
+
+
+def test_a_copy_of_a_repository_takes_no_notes(shop):
+    box = shop.box
+    answer(shop)
+    copy = shutil.copytree(box.repo, box.folder / "copy")
+    box.repo.rename(box.folder / "aside")
+    assert Local(box, copy).notes() == []
+
+
 def test_a_common_name_is_followed_only_when_its_uses_were_asked_for(shop, monkeypatch):
     monkeypatch.setattr("live_memory.memory.validity.COMMON_IF_QUOTED", 1)
     answer(shop, "`fee` triples (fee.py:1-2).")

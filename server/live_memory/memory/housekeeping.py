@@ -16,13 +16,8 @@ from live_memory.core.database import Unwritable, retrying
 from live_memory.index.storage.location import remove_index
 from live_memory.memory import purge
 from live_memory.memory.store import Store
-from live_memory.memory.store.store import (
-    CHECKOUT_LABEL,
-    OWN_FILE,
-    REPOSITORY_LABEL,
-    SHARED_FILE,
-    repository_folder,
-)
+from live_memory.memory.store.labels import CHECKOUT_LABEL, REPOSITORY_LABEL, repository_folder
+from live_memory.memory.store.store import OWN_FILE, SHARED_FILE
 
 # A call's scratch files are of no use after this long.
 SCRATCH_KEPT_S = 3600

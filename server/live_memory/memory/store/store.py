@@ -1,14 +1,13 @@
 """The memory as one checkout sees it: its own database, and the one that its repository shares."""
 
 import contextlib
-import os
 import sqlite3
 import time
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Self
 
-from live_memory.boot import home, scope
+from live_memory.boot import home
 from live_memory.boot.home import Problem
 from live_memory.core import column_types, database
 from live_memory.core.database import Database, run_script, unwritable
@@ -16,6 +15,7 @@ from live_memory.memory.notes import Note
 from live_memory.memory.store import formats, upgrade
 from live_memory.memory.store.accounts import Accounts
 from live_memory.memory.store.blocks import Blocks
+from live_memory.memory.store.labels import CHECKOUT_LABEL, join_repository, repository_folder
 from live_memory.memory.store.notes import Notes
 from live_memory.memory.store.reading import Reading
 from live_memory.memory.store.statistics import Statistics
@@ -23,9 +23,6 @@ from live_memory.memory.store.trails import Trails
 
 OWN_FILE = "memory.db"
 SHARED_FILE = "notes.db"
-# In a checkout's folder, and in a repository's: the path that the folder stands for.
-CHECKOUT_LABEL = "checkout"
-REPOSITORY_LABEL = "repository"
 
 _OWN_TABLES = (
     *("observations", "learned", "shown", "blocks", "asks", "traffic", "counters"),
@@ -41,7 +38,7 @@ class Store:
         self.root = root
         try:
             self.folder = Path(home.create_state_dir(root))
-            self.shared_folder = _join_repository(self.folder, root)
+            self.shared_folder = join_repository(self.folder, root)
         except OSError as error:
             raise unwritable(error) from error
 
@@ -177,22 +174,3 @@ class Store:
         run_script(sql, formats.CHECKOUT_FORMAT_2_BEFORE)
         upgrade.move_notes(sql, self._shared, self.folder.name)
         run_script(sql, formats.CHECKOUT_FORMAT_2_AFTER)
-
-
-def repository_folder(state_folder: Path, root: str) -> Path:
-    """A worktree that is gone cannot say which repository it had, so its folder does."""
-    repository = scope.repository_of(root)
-    if not os.path.isdir(root):
-        repository = home.read_text(str(state_folder / REPOSITORY_LABEL)) or repository
-    return Path(home.data_path("repositories", home.folder_name(repository)))
-
-
-def _join_repository(state_folder: Path, root: str) -> Path:
-    shared = repository_folder(state_folder, root)
-    home.private_dir(str(shared))
-    if os.path.isdir(root):
-        repository = scope.repository_of(root)
-        for label in (state_folder / REPOSITORY_LABEL, shared / REPOSITORY_LABEL):
-            if home.read_text(str(label)) != repository:
-                home.write_private(str(label), repository)
-    return shared
