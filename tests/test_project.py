@@ -107,7 +107,8 @@ def test_links_between_the_docs_resolve():
 
 
 def test_sql_stays_with_the_owners_of_the_stores():
-    owners = ("memory/store/", "index/", "core/database.py", "boot/launcher/install.py")
+    of_any_database = ("core/database.py", "core/column_types.py")
+    owners = ("memory/store/", "index/", "boot/launcher/install.py", *of_any_database)
     for path in PACKAGE.rglob("*.py"):
         if not path.relative_to(PACKAGE).as_posix().startswith(owners):
             assert not re.search(r"\.execute\(|SELECT .* FROM", path.read_text()), path
