@@ -97,6 +97,15 @@ CASES = {
         ("a.py", "WAIT = 1", "WAIT = 2"),
         ("a.py", "= 3", "= 9"),
     ),
+    "a word in a comment": (
+        {
+            "c.py": "TRIES = 3\nWAIT = 1\n",
+            "r.py": "from c import TRIES\ndef retries():\n    return TRIES  # with no WAIT\n",
+        },
+        "3 times (r.py:2-3).",
+        ("c.py", "WAIT = 1", "WAIT = 2"),
+        ("c.py", "= 3", "= 9"),
+    ),
     "a Terraform variable": (
         {
             "vars.tf": 'variable "size" {\n  default = 3\n}\nvariable "zone" {\n  default = 1\n}\n',
@@ -123,6 +132,12 @@ CASES = {
         "It triples (pay.py:1-2), as rates.ini has it.",
         ("README.md", "tiny", "small"),
         ("rates.ini", "= 3", "= 9"),
+    ),
+    "a name that fits several files": (
+        {"a/base.py": "x = 1\n", "b/base.py": "y = 1\n", "pay.py": PAY},
+        "It adds a fee (pay.py:1-2), unlike base.py.",
+        ("a/base.py", "1", "2"),
+        ("pay.py", "fee(", "tax("),
     ),
     "a name in a file named without lines": (
         {"main.py": f"def run():\n    pay(3)\n{OTHER}", "pay.py": PAY},

@@ -5,12 +5,14 @@ Those are the definitions and files that it names, and the values that its code 
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from live_memory.core.span import Span
 from live_memory.index.exact import references
 from live_memory.index.exact.references import Definition
 from live_memory.index.exact.use_kinds import UseKind
+from live_memory.index.parsing.kinds import Kind, kind_of
 from live_memory.index.search.question import named_files
 from live_memory.memory import aliases
 from live_memory.memory.anchors import Anchor
@@ -31,17 +33,19 @@ MAX_HOMONYMS = 3
 MOST_DEFINITIONS = 30
 
 NAME = re.compile(r"(?<!\w)[^\W\d]\w{0,99}(?!\w)")
+_COMMENT = re.compile(r'''(?m)(?:^|\s)(?:\#|//|/\*\*?)\s.*|^[ \t]*"""[^"]*"""''')
 _TERRAFORM = ".tf"
 
 
-def names_in(disk: Disk, anchors: Iterable[Anchor]) -> dict[str, str]:
+def names_in(disk: Disk, anchors: Iterable[Anchor], in_comments: bool = True) -> dict[str, str]:
     """The names that this code holds, each with a file that holds it."""
     found: dict[str, str] = {}
     for anchor in anchors:
         span = disk.locate(anchor)
         source = disk.checkout.try_read(anchor.path)
         if span and source:
-            for name in NAME.findall("\n".join(span.of(source.lines))):
+            text = "\n".join(span.of(source.lines))
+            for name in NAME.findall(text if in_comments else _COMMENT.sub(" ", text)):
                 found.setdefault(name, anchor.path)
     return dict(list(found.items())[:MAX_NAMES])
 
@@ -68,13 +72,14 @@ def files_without_lines(
 ) -> list[Anchor]:
     """Of each file that is only named, the places that have a quoted name, or else all of it."""
     known = {anchor.path for anchor in anchored}
-    known_names = set(map(posixpath.basename, known))
+    named = named_files(text, disk.checkout.files)
+    namesakes = Counter(map(posixpath.basename, {*known, *named}))
     wanted = set(quoted)
 
     anchors: list[Anchor] = []
-    for path in named_files(text, disk.checkout.files)[:MAX_FILES]:
-        is_only_a_namesake = posixpath.basename(path) in known_names and path not in text
-        source = None if path in known or is_only_a_namesake else disk.checkout.try_read(path)
+    for path in named[:MAX_FILES]:
+        is_unclear = namesakes[posixpath.basename(path)] > 1 and path not in text
+        source = None if path in known or is_unclear else disk.checkout.try_read(path)
         if not source or not source.lines:
             continue
 
@@ -91,7 +96,7 @@ def files_without_lines(
 def constants(disk: Disk, code: Sequence[Anchor]) -> list[Anchor]:
     """The values that this code reads, then those that these read, through any other names."""
     found: dict[Anchor, None] = {}
-    used = names_in(disk, code)
+    used = names_in(disk, code, in_comments=False)
     for _ in range(MAX_STEPS):
         renaming, originals = aliases.behind(disk, used)
         values = [*_values(disk, used | originals), *_bindings(disk, used | originals)]
@@ -99,7 +104,10 @@ def constants(disk: Disk, code: Sequence[Anchor]) -> list[Anchor]:
         found |= dict.fromkeys([*new, *renaming])
         if not new or len(found) >= MAX_CONSTANTS:
             break
-        used = names_in(disk, new)
+
+        # This far from the note, a lower-case word is rather an argument's name or in a string.
+        further = names_in(disk, new, in_comments=False)
+        used = {name: path for name, path in further.items() if not name.islower()}
     return list(found)[:MAX_CONSTANTS]
 
 
@@ -114,7 +122,8 @@ def _values(disk: Disk, used: Mapping[str, str]) -> Iterator[Anchor]:
         meant += [block for block in found if _is_terraform_variable(block, used[name])]
         is_passed_on = any(_repeats_its_name(disk, value, name) for value in meant)
         if (is_passed_on or not meant) and _may_be_imported(name, count):
-            meant = values if len(values) <= MAX_HOMONYMS else meant
+            reachable = [value for value in values if _may_read(used[name], value.path)]
+            meant = reachable if len(reachable) <= MAX_HOMONYMS else meant
 
         for value in meant if len(meant) <= MAX_HOMONYMS else ():
             yield from _anchored(disk, value.path, value.span)
@@ -132,6 +141,7 @@ def _bindings(disk: Disk, used: Mapping[str, str]) -> Iterator[Anchor]:
         binding = re.compile(rf"(?:^\s*|[{{,]\s*|\bexports\.){name}\s*[:=](?!=)|\bas {name}\b")
         found = [use for use in references.uses(disk.index, name) if binding.search(use.text)]
         found = [use for use in found if use.kind is not UseKind.MENTION]
+        found = [use for use in found if _may_read(used[name], use.path)]
         for use in found if len(found) <= MAX_HOMONYMS else ():
             yield from _anchored(disk, use.path, Span(use.line, use.line))
 
@@ -139,6 +149,12 @@ def _bindings(disk: Disk, used: Mapping[str, str]) -> Iterator[Anchor]:
 def _may_be_imported(name: str, definitions: int) -> bool:
     """A lower-case name is more likely a local variable that is called the same."""
     return not name.islower() or definitions == 1
+
+
+def _may_read(user: str, path: str) -> bool:
+    """Source does not take its values from tests, examples or documents."""
+    kind = kind_of(path, ())
+    return kind not in (Kind.TEST, Kind.EXAMPLE, Kind.DOCS) or kind is kind_of(user, ())
 
 
 def _repeats_its_name(disk: Disk, value: Definition, name: str) -> bool:
