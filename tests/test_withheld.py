@@ -44,6 +44,7 @@ def test_a_stashed_file_outlasts_an_ignored_one_at_its_path(shop, api):
     box.run("sh", "-ec", f"{LEAVE}; git branch -qD main")
     box.write("gen/fee.py", GENERATED)
     box.git("add", "-f", "gen")
+    box.cli("index")  # the index vouches for no file that was written a moment ago
     api.say(ANSWER.replace("quokka", "wombat"), "Fine.")
     shop.ask(QUESTION)
 
