@@ -308,9 +308,8 @@ def _create_private(path: Path) -> None:
     """Through a link, because closing any descriptor of an open database would drop its locks."""
     draft = f"{path}.{uuid.uuid4().hex}.tmp"
     os.close(home.open_private(draft, os.O_WRONLY))
-    with contextlib.suppress(
-        OSError
-    ):  # it exists by now, or there are no links and SQLite makes it
+    # It may exist by now. Where there are no links, SQLite makes it.
+    with contextlib.suppress(OSError):
         os.link(draft, path)
     os.unlink(draft)
 
