@@ -27,6 +27,12 @@ CASES = {
         ("hosts.txt", "beta\n", "beta\ngamma\n"),
         ("hosts.txt", "alpha", "omega"),
     ),
+    "a namesake in another language": (
+        {"retry.py": RETRY, "limits.py": "TRIES = 3\n", "page.js": "const TRIES = 5\n"},
+        "It tries three times (retry.py:1-2).",
+        ("page.js", "5", "6"),
+        ("limits.py", "3", "9"),
+    ),
     "an exported constant": (
         {
             "c.js": "const TRIES = 3\nconst WAIT = 1\nmodule.exports = {TRIES, WAIT}\n",

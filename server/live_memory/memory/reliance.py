@@ -12,6 +12,7 @@ from live_memory.core.span import Span
 from live_memory.index.exact import references
 from live_memory.index.exact.references import Definition
 from live_memory.index.exact.use_kinds import UseKind
+from live_memory.index.parsing.grammars import grammar_for
 from live_memory.index.parsing.kinds import Kind, kind_of
 from live_memory.index.search.question import named_files
 from live_memory.memory import aliases
@@ -35,6 +36,7 @@ MOST_DEFINITIONS = 30
 NAME = re.compile(r"(?<!\w)[^\W\d]\w{0,99}(?!\w)")
 _COMMENT = re.compile(r'''(?m)(?:^|\s)(?:\#|//|/\*\*?)\s.*|^[ \t]*"""[^"]*"""''')
 _TERRAFORM = ".tf"
+_IMPORTS_FROM = {"typescript": "javascript", "cpp": "c", "kotlin": "java", "scala": "java"}
 
 
 def names_in(disk: Disk, anchors: Iterable[Anchor], in_comments: bool = True) -> dict[str, str]:
@@ -152,9 +154,19 @@ def _may_be_imported(name: str, definitions: int) -> bool:
 
 
 def _may_read(user: str, path: str) -> bool:
-    """Source does not take its values from tests, examples or documents."""
+    """Source does not take its values from tests, examples, documents or another language."""
+    languages = {_language(user), _language(path)} - {""}
+    if len(languages) > 1:
+        return False
+
     kind = kind_of(path, ())
     return kind not in (Kind.TEST, Kind.EXAMPLE, Kind.DOCS) or kind is kind_of(user, ())
+
+
+def _language(path: str) -> str:
+    """Empty for a file with no grammar, such as configuration, which any code may read."""
+    grammar = grammar_for(path)
+    return _IMPORTS_FROM.get(grammar.name, grammar.name) if grammar else ""
 
 
 def _repeats_its_name(disk: Disk, value: Definition, name: str) -> bool:
