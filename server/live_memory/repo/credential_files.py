@@ -48,6 +48,8 @@ _ONE_SECRET = re.compile(
         (?:[._-](?:file|prod|production|staging|dev|local|\d))? (?:\.txt)?""",
     re.VERBOSE | re.DOTALL,
 )
+# Every path is tested at each start, and few hold one of these.
+_HINT = re.compile(r"pass|pwd|token|secret|cred|pat|key")
 # Then it is a script, the text of an e-mail or a page, as `reset_password.txt` is.
 _ACTION = re.compile(
     r"""(?:^|[._-])
@@ -71,7 +73,7 @@ def is_credential(path: str) -> bool:
         return True
 
     name = lower.rpartition("/")[2]
-    if _holds_one_secret(lower, name):
+    if _HINT.search(lower) and _holds_one_secret(lower, name):
         return True
 
     match = _NAME.fullmatch(name)

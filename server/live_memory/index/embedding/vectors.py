@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import math
 import os
 import posixpath
@@ -37,9 +38,13 @@ _DEPTH = "length(path) - length(replace(path, '/', ''))"
 _SOURCE = f"""SELECT id, path, lines FROM files
     WHERE kind = '{Kind.SOURCE}' AND lines BETWEEN 1 AND {_LONGEST_SOURCE}
     ORDER BY {_DEPTH}, path"""
-_OTHERS = f"""SELECT id, path, lines FROM files
-    WHERE kind NOT IN ('{Kind.SOURCE}', '{Kind.BULK}') AND lines BETWEEN 1 AND {_LONGEST_OTHER}
-    ORDER BY kind != '{Kind.DOCS}', {_DEPTH}, path"""
+_DOCS = f"""SELECT id, path, lines FROM files
+    WHERE kind = '{Kind.DOCS}' AND lines BETWEEN 1 AND {_LONGEST_OTHER}
+    ORDER BY {_DEPTH}, path"""
+_REST = f"""SELECT id, path, lines FROM files
+    WHERE kind NOT IN ('{Kind.SOURCE}', '{Kind.DOCS}', '{Kind.BULK}')
+    AND lines BETWEEN 1 AND {_LONGEST_OTHER}
+    ORDER BY {_DEPTH}, path"""
 _IDENTIFIER = re.compile(r"\w{2,80}")
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d{3,4}|[^\W\x00-\x7f]+")
 _PATH_WORDS = 8
@@ -173,8 +178,10 @@ def _plan(sql: sqlite3.Connection, identity: str) -> tuple[int, list[_File]]:
     done = {file for (file,) in sql.execute("SELECT file FROM vectors WHERE model = ?", [identity])}
     embedded = 0
     pending = []
-    for query, room in ((_SOURCE, _SOURCE_LINES), (_OTHERS, _OTHER_LINES)):
-        for file, path, lines in sql.execute(query):
+    for queries, room in (([_SOURCE], _SOURCE_LINES), ([_DOCS, _REST], _OTHER_LINES)):
+        # A later query runs only if room is left.
+        rows = itertools.chain.from_iterable(map(sql.execute, queries))
+        for file, path, lines in rows:
             room -= lines
             if room < 0:
                 break

@@ -62,34 +62,46 @@ _CHANGE_NAME = rf"{_CHANGE} (?:the \w+(?: \w+)? of )?{_NAME}"
 _DROP = "(?:rename|remove|delete)d?"
 _IF_WE = rf"(?:if|when|before|suppose) {_WE} (?:(?:were|want|wanted|need) to )?{_AUXILIARIES}"
 
+# Each form comes with a part that it cannot match without. Compiling them all would take 40 ms at
+# every start, so a form is compiled only when the question holds that part.
+_Forms = tuple[tuple[str, str], ...]
 
-def _forms(*patterns: str) -> list[re.Pattern[str]]:
-    return [re.compile(rf"(?<![\w.]){pattern}", re.IGNORECASE) for pattern in patterns]
-
-
-_ABOUT_USES = _forms(
-    rf"(?:{_WHO}|{_WHERE_WE}) {_AUXILIARIES}{_CALL} {_NAME}",
-    rf"{_WHO} {_AUXILIARIES}reads? {_NAME}",
-    rf"(?:{_WHERE}|is|are|does|do) {_AUXILIARIES}{_NAME}{_MORE_NAMES} {_AUXILIARIES}"
-    rf"(?:defined and )?{_CALLED}",
-    rf"(?:(?:{_USES}|uses|users|calls) (?:of|to|for)|find (?:all )?{_USES}) {_NAME}",
-    rf"(?:^|(?<=does )|(?=\S{{1,200}}'s )){_NAME}(?:'s| have(?: any)?)? {_CALLERS}\b(?! of| to)",
-    rf"(?:if {_WE} |(?:can|could) (?:i|we) (?:safely |just )?){_DROP} {_NAME}",
-    rf"(?:happens? {_IF_WE}|safe to ){_CHANGE_NAME}",
-    rf"is {_NAME} safe to {_CHANGE}",
-    rf"blast radius (?:of|for) {_NAME}",
+_ABOUT_USES: _Forms = (
+    (_CALL, rf"(?:{_WHO}|{_WHERE_WE}) {_AUXILIARIES}{_CALL} {_NAME}"),
+    ("read", rf"{_WHO} {_AUXILIARIES}reads? {_NAME}"),
+    (
+        _CALLED,
+        rf"(?:{_WHERE}|is|are|does|do) {_AUXILIARIES}{_NAME}{_MORE_NAMES} {_AUXILIARIES}"
+        rf"(?:defined and )?{_CALLED}",
+    ),
+    (
+        rf"{_USES}|uses|users|calls",
+        rf"(?:(?:{_USES}|uses|users|calls) (?:of|to|for)|find (?:all )?{_USES}) {_NAME}",
+    ),
+    (
+        _CALLERS,
+        rf"(?:^|(?<=does )|(?=\S{{1,200}}'s )){_NAME}(?:'s| have(?: any)?)? {_CALLERS}\b"
+        r"(?! of| to)",
+    ),
+    (_DROP, rf"(?:if {_WE} |(?:can|could) (?:i|we) (?:safely |just )?){_DROP} {_NAME}"),
+    (_CHANGE, rf"(?:happens? {_IF_WE}|safe to ){_CHANGE_NAME}"),
+    ("safe to", rf"is {_NAME} safe to {_CHANGE}"),
+    ("blast radius", rf"blast radius (?:of|for) {_NAME}"),
 )
 # In "what implements paging?", a plain word is a topic. So these take only what looks like code.
-_ABOUT_USES_OF_CODE = _forms(
-    rf"(?:{_WHO}|{_WHERE_WE}) {_AUXILIARIES}{_TOUCH} {_NAME}",
-    rf"{_NAME}(?:'s)? {_USES}(?= *+(?:[.?!,;]|$)| (?:in|and|across)\b)",
-    rf"if {_WE} (?:were to )?{_CHANGE_NAME}",
+_ABOUT_USES_OF_CODE: _Forms = (
+    (_TOUCH, rf"(?:{_WHO}|{_WHERE_WE}) {_AUXILIARIES}{_TOUCH} {_NAME}"),
+    (_USES, rf"{_NAME}(?:'s)? {_USES}(?= *+(?:[.?!,;]|$)| (?:in|and|across)\b)"),
+    (_CHANGE, rf"if {_WE} (?:were to )?{_CHANGE_NAME}"),
 )
 # These count where the question also asks what would come of the change.
-_ABOUT_A_CHANGE = _forms(
-    rf"(?:{_IF_WE}|(?:i'm|we're|i|we|to|of|by|from|would|will|does) |^){_CHANGE_NAME}",
-    rf"changes? (?:to|in) {_NAME}",
-    rf"(?:if|when) {_NAME}(?:'s \w+(?: \w+)?)? {_AUXILIARIES}{_CHANGE}(?! (?:the|an?)\b)",
+_ABOUT_A_CHANGE: _Forms = (
+    (_CHANGE, rf"(?:{_IF_WE}|(?:i'm|we're|i|we|to|of|by|from|would|will|does) |^){_CHANGE_NAME}"),
+    ("change", rf"changes? (?:to|in) {_NAME}"),
+    (
+        _CHANGE,
+        rf"(?:if|when) {_NAME}(?:'s \w+(?: \w+)?)? {_AUXILIARIES}{_CHANGE}(?! (?:the|an?)\b)",
+    ),
 )
 _CONSEQUENCE = re.compile(
     r"\b(?:what|which|who|will|would|does|anything)\b[^?!\n]{0,80}"
@@ -128,18 +140,21 @@ def uses_asked(question: str, names: list[Name]) -> list[Name]:
 
 
 def _phrases_in(question: str) -> Iterator[re.Match[str]]:
-    for form in _ABOUT_USES:
-        yield from form.finditer(question)
+    yield from _matches(_ABOUT_USES, question)
 
-    for form in _ABOUT_USES_OF_CODE:
-        for match in form.finditer(question):
-            is_a_type = _written(match).istitle() and match.start("name") > 0
-            if is_a_type or _is_code(match):
-                yield match
+    for match in _matches(_ABOUT_USES_OF_CODE, question):
+        is_a_type = _written(match).istitle() and match.start("name") > 0
+        if is_a_type or _is_code(match):
+            yield match
 
     if _CONSEQUENCE.search(question):
-        for form in _ABOUT_A_CHANGE:
-            yield from form.finditer(question)
+        yield from _matches(_ABOUT_A_CHANGE, question)
+
+
+def _matches(forms: _Forms, question: str) -> Iterator[re.Match[str]]:
+    for needed, form in forms:
+        if re.search(needed, question, re.IGNORECASE):
+            yield from re.finditer(rf"(?<![\w.]){form}", question, re.IGNORECASE)
 
 
 def _names_at(match: re.Match[str]) -> list[Name]:
