@@ -12,7 +12,7 @@ import pytest
 
 from live_memory.boot.home import Problem
 from live_memory.core.decoding import decode
-from live_memory.repo import listing, untracked
+from live_memory.repo import listing, stamps, untracked
 from live_memory.repo.names import printable
 from live_memory.repo.reasons import LeftOut, Reason
 from live_memory.repo.text import Unreadable, to_text
@@ -248,6 +248,13 @@ def test_names_are_the_same_under_a_locale_that_is_not_utf8(box):
     assert found() == {"café.py", "权限/check.py"}
     box.git("init", "-q", cwd=plain)
     assert found() == {"café.py", "权限/check.py"}
+
+
+def test_a_file_that_has_just_been_written_is_read_with_its_listed_stamp(box, monkeypatch):
+    monkeypatch.setattr(stamps, "FINE_TICK_S", 0.5)
+    box.write("new.py", "fresh = 1\n")
+    checkout = look(box)
+    assert checkout.read("new.py").stamp == checkout.files["new.py"]
 
 
 def test_a_stamp_settles_where_fstat_gives_another_ctime(box, monkeypatch):

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import os
-import time
 from types import SimpleNamespace
 
 from live_memory.answer.question import Caller
@@ -11,7 +10,6 @@ from live_memory.boot import inbox
 from live_memory.core import settings
 from live_memory.memory import recall
 from live_memory.memory.opening import opened
-from live_memory.repo.stamps import FINE_TICK_S
 from live_memory.usage.notes import export
 from live_memory.usage.report import report
 from live_memory.workspace import Workspace
@@ -70,7 +68,6 @@ class Local:
             return state.store.blocks.load()
 
     def notes(self):
-        time.sleep(FINE_TICK_S)  # the index does not vouch for a file written within this tick
         with self.state() as state:
             state.index.catch_up(state.checkout, "", float("inf"))
             return export(state.store, state.disk, recall.listed(state.store)).notes

@@ -226,7 +226,7 @@ class Checkout:
 
         full = self._full(path)
         try:
-            status = os.lstat(full)
+            status = stamps.settled_status(full)
             stamp = stamp_of(status)
             if reason := unfit(status):
                 raise Unreadable(reason)

@@ -6,6 +6,7 @@ A stamp always comes from `lstat`. On Windows `fstat` gives another ctime for th
 import hashlib
 import os
 import sys
+import time
 from dataclasses import dataclass
 
 # Marks the stamp of a file that may change again within the same tick. It equals no listed one.
@@ -13,6 +14,7 @@ UNSETTLED = " unsettled"
 # The ticks of file systems' clocks: of those that keep fractions of a second, and of FAT.
 FINE_TICK_S = 0.02
 COARSE_TICK_S = 2.0
+_MARGIN_S = 0.001
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,17 @@ def stamp_of(status: os.stat_result) -> str:
 def look_at(full: str) -> Stamp:
     status = os.lstat(full)
     return Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+
+
+def settled_status(full: str) -> os.stat_result:
+    """For a file that has just been written, wait out a fine tick, but not a coarse one."""
+    status = os.lstat(full)
+    age = time.time() - Stamp.parse(stamp_of(status)).changed_at
+    if not 0 <= age <= FINE_TICK_S:
+        return status
+
+    time.sleep(FINE_TICK_S - age + _MARGIN_S)
+    return os.lstat(full)
 
 
 def read_bytes(full: str, size: int) -> bytes:
