@@ -14,7 +14,6 @@ from live_memory.memory.store import Store
 from live_memory.memory.store.reading import Subagent
 from live_memory.repo import masking
 from live_memory.repo.checkout import Checkout
-from live_memory.repo.names import on_disk
 
 # What fits among a question's evidence.
 MAX_REPORT_CHARS = 8000
@@ -87,7 +86,7 @@ def _names_a_refused_file(checkout: Checkout, report: str) -> bool:
         left_out = checkout.left_out(name) if _FILE_LIKE.search(name) else None
         if not left_out or not left_out.reason.forbids:
             continue
-        if os.path.isfile(os.path.join(checkout.root, on_disk(left_out.path))):
+        if os.path.isfile(checkout.full(left_out.path)):
             return True
     return False
 

@@ -11,7 +11,6 @@ from collections.abc import Collection
 from live_memory.repo.checkout import Checkout
 from live_memory.repo.git import GitError, git
 from live_memory.repo.listing import MAX_FILE_BYTES
-from live_memory.repo.names import on_disk
 from live_memory.repo.reasons import Reason
 from live_memory.repo.stamps import digest_of, read_bytes
 
@@ -32,12 +31,12 @@ def holding(checkout: Checkout, paths: Collection[str]) -> dict[str, set[str]]:
 
 
 def is_on_disk(checkout: Checkout, path: str) -> bool:
-    return os.path.lexists(os.path.join(checkout.root, on_disk(path)))
+    return os.path.lexists(checkout.full(path))
 
 
 def versions_apart(checkout: Checkout, path: str, blobs: Collection[str]) -> set[str]:
     """The hashes of these contents; none if the ignored file that is on disk has one of them."""
-    full = os.path.join(checkout.root, on_disk(path))
+    full = checkout.full(path)
     with contextlib.suppress(GitError, OSError):
         versions = set()
         for blob in blobs:

@@ -8,7 +8,7 @@ import os
 import re
 from dataclasses import dataclass, replace
 
-from live_memory.repo import masking, names
+from live_memory.repo import masking
 from live_memory.repo.commits import Repository
 from live_memory.repo.reasons import Reason
 from live_memory.repo.stamps import Stamp
@@ -148,7 +148,7 @@ def _is_as_staged(stamp: str, entry: re.Match[str]) -> bool:
 
 def _exists(repository: Repository, path: str) -> bool:
     checkout = repository.checkout
-    full = os.path.join(checkout.root, names.on_disk(path))
+    full = checkout.full(path)
     return path in checkout.files or os.path.isfile(full)
 
 

@@ -69,7 +69,7 @@ class Checkout:
     def resolve(self, name: str) -> str:
         """The checkout's own name for a path that came from outside, with links followed."""
         try:
-            given = self._full(self._unescaped(name))
+            given = self.full(self._unescaped(name))
             real = os.path.realpath(given)
         except (ValueError, OSError):
             raise Unreadable(Reason.MISSING) from None
@@ -104,7 +104,7 @@ class Checkout:
         for path in paths:
             if path in self.files:
                 continue
-            if os.access(self._full(path), os.F_OK):
+            if os.access(self.full(path), os.F_OK):
                 is_refused = bool(self.refusal(path))
             else:
                 is_refused = path in self._moved or self._survey.would_refuse(path)
@@ -203,7 +203,7 @@ class Checkout:
         if path not in self.files:
             return ""
         try:
-            return stamp_of(os.lstat(self._full(path)))
+            return stamp_of(os.lstat(self.full(path)))
         except OSError:
             return ""
 
@@ -217,14 +217,15 @@ class Checkout:
         stamp = Stamp.parse(self.files[path])
         return max(stamp.modified_ns, stamp.changed_ns) / 1e9
 
-    def _full(self, path: str) -> str:
+    def full(self, path: str) -> str:
+        """Where it is on disk, allowed or not."""
         return self._survey.listing.full(path)
 
     def _load(self, path: str) -> tuple[Version, bytes]:
         if not self.allows(path):
             raise Unreadable(self.refusal(path) or self.skipped.get(path, Reason.MISSING))
 
-        full = self._full(path)
+        full = self.full(path)
         try:
             status = stamps.settled_status(full)
             stamp = stamp_of(status)
@@ -255,7 +256,7 @@ class Checkout:
             target = self.resolve(path)
             if target not in self.files and self._lookup.is_outside_sparse_checkout(target):
                 return Reason.SPARSE
-            if os.path.isdir(self._full(target)):
+            if os.path.isdir(self.full(target)):
                 return self._survey.folder_refusal(f"{target}/")
             self.read(target)
         except Unreadable as error:
@@ -274,7 +275,7 @@ class Checkout:
         """A file that was moved here with its folder shows only in the folder's time."""
         listed_at = self._survey.listing.started_at
         try:
-            while not stamps.look_at(self._full(path)).may_have_changed_since(listed_at):
+            while not stamps.look_at(self.full(path)).may_have_changed_since(listed_at):
                 if not path:
                     return False
                 path = names.folder_of(path)

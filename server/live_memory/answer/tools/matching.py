@@ -14,7 +14,6 @@ MAX_SHOWN_MATCHES = 150
 
 # As GNU grep writes them.
 _ESCAPED_OPERATOR = re.compile(r"\\([|()])")
-_SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
 
 
 @dataclass
@@ -27,7 +26,7 @@ class Matches:
 
 def find(context: Context, text: str, ignore_case: bool, wanted: Wanted) -> Matches:
     """Models mean `f(x)` as it stands as often as they mean an expression, so both are found."""
-    literal = _SPECIAL.sub(r"\\\g<0>", text)
+    literal = engine.escaped(text)
     try:
         Pattern(text)
         pattern = Pattern(f"(?:{text})|{literal}", ignore_case)

@@ -13,11 +13,11 @@ from live_memory.boot.shown import matches, words
 from live_memory.boot.shown.lexer import lex
 from live_memory.boot.shown.words import Stage
 
-_MOVERS = ("cd", "pushd", "set-location", "sl", "chdir", "push-location")
 # They print names, sizes or their own arguments, and nothing that a file holds.
 _LISTERS = (
     *("ls", "find", "fd", "tree", "wc", "du", "stat", "file", "test", "[", "echo", "printf"),
-    *("basename", "dirname", "realpath", "get-childitem", "gci", "dir", "test-path", *_MOVERS),
+    *("basename", "dirname", "realpath", "get-childitem", "gci", "dir", "test-path"),
+    *words.MOVERS,
 )
 _SEARCHERS = (*matches.SEARCHERS, "select-string", "sls", "findstr")
 # Without a file to search, these take the whole folder.
@@ -45,15 +45,15 @@ def pointers(command: str, output: str, cwd: str, is_powershell: bool) -> list[P
     folders = [cwd]
     suspects = lex(command, escape, "")
     for pipeline in words.pipelines(command, escape):
-        if _name(pipeline[0]) in _MOVERS:
+        if pipeline[0].program in words.MOVERS:
             folders.append(words.folder_after(pipeline[0], folders[-1]))
 
         for position, stage in enumerate(pipeline):
-            takes_files = is_powershell and position > 0 and _name(stage) in _POWERSHELL_READERS
+            takes_files = is_powershell and position > 0 and stage.program in _POWERSHELL_READERS
             if takes_files or any(map(_is_computed, stage.arguments)):
                 return [inbox.MORE]
             found += _beyond_its_words(stage, position > 0, output, folders[-1])
-            if _name(stage) in _LISTERS and _programs(stage).issubset(_LISTERS):
+            if stage.program in _LISTERS and _programs(stage).issubset(_LISTERS):
                 suspects = _without(suspects, stage.arguments)
 
     return found + _named(suspects, list(dict.fromkeys(folders)))
@@ -65,14 +65,14 @@ def _beyond_its_words(stage: Stage, is_piped: bool, output: str, cwd: str) -> li
     if not readers:
         return []
 
-    is_run_by_another = _name(stage) not in readers
+    is_run_by_another = stage.program not in readers
     if readers.issubset(_SEARCHERS):
         is_wide = is_run_by_another or _is_recursive(stage, is_piped, cwd)
         return _searched(stage, output, cwd) if is_wide else []
     if is_run_by_another:
         return [inbox.MORE]
 
-    if _name(stage) == "git" and "--no-index" not in stage.arguments:
+    if stage.program == "git" and "--no-index" not in stage.arguments:
         return _from_git(stage, output, cwd)
     operands = [word for word in stage.arguments if word != "."]  # which is also jq's filter
     if any(os.path.isdir(matches.locate(word, cwd)) for word in operands):
@@ -82,18 +82,18 @@ def _beyond_its_words(stage: Stage, is_piped: bool, output: str, cwd: str) -> li
 
 def _programs(stage: Stage) -> set[str]:
     """Its own, or those that it runs on each file."""
-    if _name(stage) in _RUNNERS:
+    if stage.program in _RUNNERS:
         for word in stage.arguments:
             if word[0].isalpha() or word[0] == "/":
                 return {os.path.basename(word)}
         return set()
 
     run = set()
-    if _name(stage) in ("find", "fd"):
+    if stage.program in ("find", "fd"):
         for word, following in zip(stage.arguments, stage.arguments[1:]):
             if word in _RUNNING_OPTIONS:
                 run.add(os.path.basename(following))
-    return run or {_name(stage)}
+    return run or {stage.program}
 
 
 def _is_computed(word: str) -> bool:
@@ -105,10 +105,10 @@ def _is_computed(word: str) -> bool:
 
 
 def _is_recursive(stage: Stage, is_piped: bool, cwd: str) -> bool:
-    if _name(stage) in _RECURSIVE:
+    if stage.program in _RECURSIVE:
         has_folder = any(os.path.isdir(matches.locate(word, cwd)) for word in stage.arguments)
         return has_folder or not (is_piped or words.files(stage.arguments, cwd))
-    if _name(stage) in matches.SEARCHERS:
+    if stage.program in matches.SEARCHERS:
         return _has_option(stage, "rR", "--recursive")
     return True
 
@@ -171,7 +171,7 @@ def _has_option(stage: Stage, letters: str, long_form: str) -> bool:
     """Of a searcher, and not of the `find` that runs it."""
     options = stage.arguments
     for position, word in enumerate(stage.arguments):
-        if word in _RUNNING_OPTIONS and _name(stage) in _LISTERS:
+        if word in _RUNNING_OPTIONS and stage.program in _LISTERS:
             options = stage.arguments[position + 1 :]
             break
 
@@ -193,7 +193,3 @@ def _without(suspects: list[str], harmless: list[str]) -> list[str]:
 
 def _possible(path: str) -> Pointer:
     return Pointer(inbox.POSSIBLE, path, 0, 0)
-
-
-def _name(stage: Stage) -> str:
-    return stage.name.lower().removesuffix(".exe")

@@ -12,7 +12,6 @@ from live_memory.boot.shown.words import Stage
 _READERS = ("get-content", "gc", "cat", "type")
 _SEARCHERS = ("select-string", "sls", "findstr", *matches.SEARCHERS)
 _SELECTORS = ("select-object", "select")
-_MOVERS = ("set-location", "sl", "cd", "chdir", "push-location", "pushd")
 # A pipeline that ends in one of these prints none of its lines.
 _SINKS = ("out-file", "out-null", "set-content", "add-content", "measure-object", "measure")
 
@@ -26,18 +25,18 @@ def pointers(command: str, output: str, cwd: str) -> list[Pointer]:
     # PowerShell takes either slash on every system.
     for pipeline in words.pipelines(command.replace("\\", os.sep), escape="`", blanks="(),"):
         last = pipeline[-1]
-        if _name(pipeline[0]) in _MOVERS:
+        if pipeline[0].program in words.MOVERS:
             cwd = words.folder_after(pipeline[0], cwd)
-        elif not last.is_redirected and _name(last) not in _SINKS:
+        elif not last.is_redirected and last.program not in _SINKS:
             found += _shown_by(pipeline, output, cwd)
     return found
 
 
 def _shown_by(pipeline: list[Stage], output: str, cwd: str) -> list[Pointer]:
     first = pipeline[0]
-    searches = any(_name(stage) in _SEARCHERS for stage in pipeline)
+    searches = any(stage.program in _SEARCHERS for stage in pipeline)
 
-    if _name(first) in _READERS:
+    if first.program in _READERS:
         files = words.files(first.arguments, cwd)
         if searches:  # the matching lines come without their numbers
             return [Pointer("grep", file, 0, 0) for file in files]
@@ -45,9 +44,9 @@ def _shown_by(pipeline: list[Stage], output: str, cwd: str) -> list[Pointer]:
             return []
         return [_read(pipeline, file) for file in files]
 
-    if _name(first) in _SEARCHERS:
+    if first.program in _SEARCHERS:
         return matches.pointers(_unmarked(output), words.files(first.arguments, cwd), cwd)
-    if searches or (_name(first) == "git" and "grep" in first.arguments):
+    if searches or (first.program == "git" and "grep" in first.arguments):
         return matches.pointers(_unmarked(output), [], cwd)
     return []
 
@@ -55,7 +54,7 @@ def _shown_by(pipeline: list[Stage], output: str, cwd: str) -> list[Pointer]:
 def _read(pipeline: list[Stage], file: str) -> Pointer:
     reader = pipeline[0]
     options = list(reader.arguments)
-    if len(pipeline) > 1 and _name(pipeline[1]) in _SELECTORS:
+    if len(pipeline) > 1 and pipeline[1].program in _SELECTORS:
         options += pipeline[1].arguments
 
     for word in options:  # `[4..9]` or `-Index (4..9)`, which count from 0
@@ -89,7 +88,3 @@ def _option(arguments: list[str], *names: str) -> int:
 def _unmarked(output: str) -> str:
     """With -Context, Select-String puts `> ` before each match."""
     return ("\n" + output).replace("\n> ", "\n")[1:]
-
-
-def _name(stage: Stage) -> str:
-    return stage.name.lower().removesuffix(".exe")

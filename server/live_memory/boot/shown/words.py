@@ -10,6 +10,8 @@ from live_memory.boot.shown.matches import locate
 # A longer command is a script.
 MAX_COMMAND_CHARS = 8000
 _MAX_FILES_PER_PATTERN = 200
+# They change the folder, in either shell.
+MOVERS = ("cd", "pushd", "set-location", "sl", "chdir", "push-location")
 # Words that may stand before a program's name.
 _PREFIXES = ("command", "time", "env", "do", "then")
 
@@ -21,6 +23,11 @@ class Stage:
         self.name = name
         self.arguments: list[str] = []
         self.is_redirected = False
+
+    @property
+    def program(self) -> str:
+        """Its name as Windows compares it."""
+        return self.name.lower().removesuffix(".exe")
 
 
 def pipelines(command: str, escape: str, blanks: str = "") -> list[list[Stage]]:

@@ -32,7 +32,7 @@ class Pattern:
 
         text = text.encode(errors="replace").decode()
         if is_literal:
-            text = _SPECIAL.sub(r"\\\g<0>", text)
+            text = escaped(text)
         flags = "(?mi)" if ignore_case else "(?m)"
 
         try:
@@ -76,10 +76,19 @@ def grep(
     """
     for path, passages in passages_by_file(index, wanted):
         for passage in passages:
-            if time.monotonic() >= until:
-                raise TimeoutError("the search took too long")
+            check_time(until)
             if pattern.may_match_within(passage.text):
                 yield from _matches_in(index, pattern, path, passage)
+
+
+def check_time(until: float) -> None:
+    if time.monotonic() >= until:
+        raise TimeoutError("the search took too long")
+
+
+def escaped(text: str) -> str:
+    """The expression that matches just this text."""
+    return _SPECIAL.sub(r"\\\g<0>", text)
 
 
 def passages_by_file(

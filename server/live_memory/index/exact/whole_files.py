@@ -3,12 +3,11 @@
 import bisect
 import math
 import re
-import time
 from collections.abc import Callable, Iterator, Sequence
 
 from live_memory.core.span import Span
 from live_memory.index.exact import occurrences
-from live_memory.index.exact.grep import Match, Pattern, passages_by_file
+from live_memory.index.exact.grep import Match, Pattern, check_time, passages_by_file
 from live_memory.index.exact.occurrences import Passage
 from live_memory.index.storage.shared import SharedIndex
 
@@ -36,20 +35,15 @@ def grep(
 ) -> Iterator[Match]:
     """Each line that is part of a match. Raises TimeoutError once the clock reaches `until`."""
     for path, passages in passages_by_file(index, wanted):
-        _check_time(until)
+        check_time(until)
         if across_lines and not pattern.matches(_rebuilt(passages)):
             continue
 
         lines = masked_lines(path)
         find = _across_lines if across_lines else _line_by_line
         for number in find(pattern, lines):
-            _check_time(until)
+            check_time(until)
             yield _match(index, path, passages, number, lines[number - 1])
-
-
-def _check_time(until: float) -> None:
-    if time.monotonic() >= until:
-        raise TimeoutError("the search took too long")
 
 
 def _rebuilt(passages: list[Passage]) -> str:

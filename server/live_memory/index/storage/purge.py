@@ -18,23 +18,21 @@ from live_memory.repo.text import Unreadable
 
 def vanished(index: SharedIndex, checkout: Checkout) -> dict[str, Version]:
     """The paths that this checkout had and no longer lists, as they last were."""
-    query = """SELECT coalesce(digest, ''), stamp FROM present
-        LEFT JOIN versions ON id = version WHERE checkout = ? AND present.path = ?"""
-    found = {}
-    for path in index.stamps().keys() - checkout.files.keys():
-        for digest, stamp in index.rows(query, index.checkout_id, path):
-            found[path] = Version(digest, stamp)
-    return found
+    return _as_last_seen(index, index.stamps().keys() - checkout.files.keys())
 
 
 def changed(index: SharedIndex, checkout: Checkout) -> dict[str, Version]:
     """The indexed files that are listed with another stamp now, as they last were."""
-    query = """SELECT digest, stamp FROM present
-        JOIN versions ON id = version WHERE checkout = ? AND present.path = ?"""
+    listed = [path for path in index.outdated(checkout) if path in checkout.files]
+    return {path: last for path, last in _as_last_seen(index, listed).items() if last.digest}
+
+
+def _as_last_seen(index: SharedIndex, paths: Iterable[str]) -> dict[str, Version]:
+    """A file that was skipped has no digest."""
+    query = """SELECT coalesce(digest, ''), stamp FROM present
+        LEFT JOIN versions ON id = version WHERE checkout = ? AND present.path = ?"""
     found = {}
-    for path in index.outdated(checkout):
-        if path not in checkout.files:
-            continue
+    for path in paths:
         for digest, stamp in index.rows(query, index.checkout_id, path):
             found[path] = Version(digest, stamp)
     return found
