@@ -146,11 +146,11 @@ class Replay:
                     self.play_day(box, items)
 
     def play_day(self, box, items):
-        with Local(box).state() as state, mock.patch.object(trails, "time") as clock:
+        with Local(box).state() as state:
             state.index.catch_up(state.checkout, "", time.monotonic() + 3600)
             for at, session, event in items:
-                clock.time = lambda at=at: at
-                self.play(state, at, session, event)
+                with mock.patch("time.time", return_value=at):
+                    self.play(state, at, session, event)
 
     def costs(self):
         """The bill, and what each kind of text adds to it."""

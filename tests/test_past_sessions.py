@@ -33,9 +33,7 @@ def audited(box, *options):
 
 
 def suggested(local, prompt):
-    with local.state() as state:
-        found = trails.suggest(state.store.trails, prompt, state.checkout.files)
-    return {suggestion.path for suggestion in found}
+    return set(local.trail_shares(prompt))
 
 
 class Transcript:

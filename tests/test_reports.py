@@ -5,7 +5,6 @@ import json
 import pytest
 
 from live_memory.answer.reports import take
-from live_memory.memory import trails
 from tests.conftest import AUTH
 from tests.support.agent import session
 from tests.support.api import Say
@@ -114,8 +113,7 @@ def test_of_a_subagent_that_ran_a_program_only_the_places_stay(box):
     box.write("show.py", "print('quokka')\n")
     ran(box, "python3 show.py")
     assert not is_kept(box) and b"A quokka" not in box.stored_bytes()
-    with Local(box).state() as state:
-        places = trails.recall(state.store.trails, TASK, state.checkout.files)
+    places = Local(box).trail_places(TASK)
     assert [f"{place.path}:{place.span}" for place in places] == ["src/auth.py:6-8"]
 
 

@@ -10,7 +10,6 @@ import pytest
 
 from live_memory.boot import tool
 from live_memory.boot.launcher import bridge
-from live_memory.memory import trails
 from tests.run import OLD_CLAUDE
 from tests.support.agent import agent_calls, companion_calls, routes, run_client, session
 from tests.support.api import Fail, Say
@@ -318,9 +317,7 @@ def test_what_is_read_after_an_ask_joins_its_trail_also_after_clear(box, api, cl
         send(prompt("/clear"))
         send(prompt("Go"))
 
-    with Local(box).state() as state:
-        hits = trails.recall(state.store.trails, question, state.checkout.files)
-    assert [hit.path for hit in hits] == ["alpha.py"]
+    assert [hit.path for hit in Local(box).trail_places(question)] == ["alpha.py"]
 
 
 def test_compaction_goes_through_the_session(subscriber, api):

@@ -1,11 +1,12 @@
 """Trails: a similar question starts where the last one ended, with no model call."""
 
+import json
 import time
 
 import pytest
 
 from live_memory.core import settings
-from live_memory.memory import trails
+from live_memory.memory import suggestions, trails
 from tests.support.code import functions
 from tests.support.local import Local
 
@@ -24,17 +25,20 @@ def asked(local):
 
 
 def recalled(local, question=REWORDED):
-    with local.state() as state:
-        hits = trails.recall(state.store.trails, question, state.checkout.files)
-    return list(dict.fromkeys(hit.path for hit in hits))
+    return list(dict.fromkeys(hit.path for hit in local.trail_places(question)))
+
+
+def in_a_new_worktree(local):
+    """It shares the trails, but has read nothing."""
+    local.stats()  # the inbox is taken
+    tree = local.box.folder / "tree"
+    local.box.git("worktree", "add", "-q", tree)
+    return Local(local.box, tree)
 
 
 def test_another_worktree_starts_with_the_places_that_were_read_next(asked):
-    box = asked.box
-    box.tool_used("Read", {"file_path": "alpha.py"}, session_id="one")
-    asked.stats()
-    box.git("worktree", "add", "-q", box.folder / "tree")
-    other = Local(box, box.folder / "tree")
+    asked.box.tool_used("Read", {"file_path": "alpha.py"}, session_id="one")
+    other = in_a_new_worktree(asked)
     assert "def alpha_0" not in other.prompt("When is the rollout script run?")
     assert "def alpha_0" in other.prompt(REWORDED)
     assert other.stats().drew_on_trail == 1
@@ -61,7 +65,7 @@ def test_a_trail_ends_after_a_while_and_fades(asked, monkeypatch):
     monkeypatch.setattr(time, "time", lambda: now + trails.FOLLOWS_WITHIN_S + 60)
     asked.saw("beta.py", session="one")
     assert recalled(asked) == ["alpha.py"]
-    monkeypatch.setattr(time, "time", lambda: now + 6 * trails.HALF_LIFE_S)
+    monkeypatch.setattr(time, "time", lambda: now + 6 * suggestions.HALF_LIFE_S)
     assert recalled(asked) == []
 
 
@@ -88,9 +92,7 @@ def prompted(local, prompt, session="one"):
 
 
 def suggested(local, prompt):
-    with local.state() as state:
-        found = trails.suggest(state.store.trails, prompt, state.checkout.files)
-    return [suggestion.path for suggestion in found]
+    return list(local.trail_shares(prompt))
 
 
 def test_a_prompt_leads_to_the_files_of_its_turn_and_lifts_a_later_ask(asked):
@@ -127,14 +129,55 @@ def test_no_prompt_is_kept_without_passive_ingestion(asked):
 
 
 def test_a_prompt_that_leads_somewhere_else_each_time_points_nowhere(asked):
-    def best_score():
-        with asked.state() as state:
-            return trails.suggest(state.store.trails, routine, state.checkout.files)[0].share
-
     routine = "Run the linter and fix what fails"
     scores = []
     for name in ("alpha.py", "beta.py", "gamma.py"):
         prompted(asked, routine)
         asked.saw(name, session="one")
-        scores.append(best_score())
+        scores.append(max(asked.trail_shares(routine).values()))
     assert scores[0] > 0.7 and scores[-1] < 0.3
+
+
+def worked_on(local, prompt, *paths):
+    prompted(local, prompt, session="past")
+    for path in paths:
+        local.saw(path, session="past")
+
+
+def searched(local, query):
+    results = json.loads(local.box.cli("search", query, "--json").stdout)["results"]
+    return list(dict.fromkeys(result["path"] for result in results))
+
+
+def test_the_files_at_hand_bring_those_that_earlier_work_needed_beside_them(asked):
+    worked_on(asked, "Make the nightly invoice export resumable", "alpha.py", "beta.py")
+    worked_on(asked, "Now translate the welcome banner", "gamma.py")
+    other = in_a_new_worktree(asked)
+    assert "def beta_0" not in other.prompt("What else must change for a rollout?")
+
+    other.saw("alpha.py")
+    sent = other.prompt("What else must change for a release?")
+    assert "def beta_0" in sent and "def gamma_0" not in sent
+
+
+def test_a_file_that_a_task_names_is_at_hand_but_a_question_about_it_stays_narrow(asked):
+    task = (
+        "Rework alpha.py so that batches survive restarts, crashes, timeouts, full disks, lost"
+        " locks, slow networks and clock jumps"
+    )
+    assert "beta.py" not in searched(asked, task)
+    worked_on(asked, "Make the nightly invoice export resumable", "alpha.py", "beta.py")
+    assert "beta.py" in searched(asked, task)
+    assert "beta.py" not in searched(asked, "What is in alpha.py?")
+
+
+def test_after_a_change_of_subject_the_best_matches_stay_ahead_of_related_work(asked):
+    for _ in range(3):
+        worked_on(asked, "Make the nightly invoice export resumable", "alpha.py", "beta.py")
+    asked.box.write("notes.txt", "The rollout starts on Monday.\n")
+    asked.box.commit()
+    other = in_a_new_worktree(asked)
+    other.saw("alpha.py")
+
+    evidence = other.prompt("When does the rollout start?").partition("[evidence]")[2]
+    assert evidence.index("on Monday") < evidence.index("def beta_0")

@@ -8,8 +8,10 @@ from types import SimpleNamespace
 from live_memory.answer.question import Caller
 from live_memory.boot import inbox
 from live_memory.core import settings
+from live_memory.index.search.query import Query
 from live_memory.memory import recall
 from live_memory.memory.opening import opened
+from live_memory.memory.suggestions import Suggestions
 from live_memory.usage.notebook import export
 from live_memory.usage.stats import report
 from live_memory.workspace import Workspace
@@ -62,6 +64,16 @@ class Local:
         answer = self.ask(question, **arguments)
         assert answer.status == "answered", answer.text
         return self.box.api.calls[before].text
+
+    def trail_places(self, question):
+        """Where the trails send a search for this question first."""
+        with self.state() as state:
+            suggestions = Suggestions(state.store.trails, question, state.checkout.files)
+            return suggestions.added_to(Query(question)).trail
+
+    def trail_shares(self, prompt):
+        with self.state() as state:
+            return Suggestions(state.store.trails, prompt, state.checkout.files).shares()
 
     def blocks(self):
         with self.state() as state:

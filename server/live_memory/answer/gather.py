@@ -1,7 +1,6 @@
 """Step 2, which reads: find the code and the notes that the question needs."""
 
 import re
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -20,11 +19,10 @@ from live_memory.memory.disk import Disk
 from live_memory.memory.notes import Note
 from live_memory.memory.recall import Recalled
 from live_memory.memory.stores import Store
+from live_memory.memory.suggestions import Suggestions
 from live_memory.models import choose
 from live_memory.repo.text import LeftOut
 
-RECENT_FILES = 20
-RECENT_S = 24 * 3600
 LAST_EDITS = 4
 # Room for one long answer or report, unless that is more than this share of the evidence.
 NOTE_TOKENS, NOTE_SHARE = 3000, 0.25
@@ -97,13 +95,13 @@ def gather(store: Store, disk: Disk, snapshot: Snapshot, question: Question) -> 
 def _with_memory(
     query: Query, store: Store, disk: Disk, question: Question, recalled: Recalled
 ) -> Query:
-    walked = trails.recall(store.trails, question.text, disk.checkout.files)
-    return replace(
+    query = replace(
         query,
-        recent=tuple(store.reading.recent(RECENT_FILES, since=time.time() - RECENT_S)),
+        recent=store.reading.at_hand(),
         previous=trails.previous(store.trails, question.caller.session),
-        trail=(*recalled.places, *walked),
+        trail=recalled.places,
     )
+    return Suggestions(store.trails, question.text, disk.checkout.files).added_to(query)
 
 
 def _fitting(notes: Sequence[Note], budget: Budget) -> tuple[Note, ...]:

@@ -18,6 +18,7 @@ from live_memory.memory.disk import Disk
 from live_memory.memory.notes import Note, NoteKind
 from live_memory.memory.opening import opened
 from live_memory.memory.stores import Store
+from live_memory.memory.suggestions import Suggestions
 from live_memory.repo import masking
 from live_memory.repo.names import printable
 
@@ -114,8 +115,8 @@ def _likely_files(store: Store, disk: Disk, prompt: str, known: Container[str]) 
     found = clear_files(disk.index, disk.checkout, prompt, is_new)
     walked = []
     if trails.terms_of_prompt(prompt):  # one too short to start a trail matches others by chance
-        suggested = trails.suggest(store.trails, prompt, disk.checkout.files)
-        walked = [one.path for one in suggested if one.share >= SURE_TRAIL]
+        shares = Suggestions(store.trails, prompt, disk.checkout.files).shares()
+        walked = [path for path, share in shares.items() if share >= SURE_TRAIL]
     return list(filter(is_new, dict.fromkeys([*found, *walked])))[:MOST_FILES]
 
 

@@ -4,18 +4,16 @@ They hold only pointers, so they can be unhelpful but never false. Of a prompt t
 terms, which are compared here and go nowhere else.
 """
 
-import heapq
-import math
+import json
 import time
 from collections import defaultdict
-from collections.abc import Collection, Container, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from live_memory.boot.inbox import MAX_LINE, Record
 from live_memory.core.database import Database
 from live_memory.core.settings import Settings
 from live_memory.core.span import Span
-from live_memory.index.search.query import Hit
 from live_memory.index.terms import keywords, root
 from live_memory.memory.disk import Anchor
 from live_memory.memory.notes import brief
@@ -33,19 +31,8 @@ _WEIGHTS = {"edit": 1.0, "read": 0.8}
 NEXT_FILE = 0.93
 MAX_FILES = 16
 FOLLOWS_WITHIN_S = 15 * 60
-HALF_LIFE_S = 60 * 24 * 3600
 # A shorter prompt, such as "yes, go on", continues the trail before it.
 FEWEST_TERMS = 3
-# A standing vote for no file. A lone trail that shares 37% of the words is as strong.
-DOUBT = 0.05
-# The same for the looser count, in which it takes several trails that share a few words.
-LOOSE_DOUBT = 0.5
-# A file with this share of the votes leads the results of a search.
-SURE = 0.4
-MOST_VOTERS = 50
-PLACES_IN_A_FILE = 2
-# Below this, a place has faded.
-FAINTEST = 0.1
 # How long a follow-up such as "and its tests?" can lean on the question before it.
 PREVIOUS_WITHIN_S = 30 * 60
 # A trail that has no step after this long will get none, and its terms are not worth keeping.
@@ -124,6 +111,21 @@ class Trails:
         rows = self._db.rows(query, trail)
         return [Step(path, Span(start, end), weight) for path, start, end, weight in rows]
 
+    def files(self, trail: int) -> dict[str, float]:
+        """A trail's files, each with the weight of its best step."""
+        query = "SELECT path, max(weight) FROM steps WHERE trail = ? GROUP BY path"
+        return dict(self._db.rows(query, trail))
+
+    def through(self, paths: Iterable[str]) -> dict[int, dict[str, float]]:
+        """The trails that pass any of these files, each with all its `files`."""
+        query = """SELECT trail, path, max(weight) FROM steps WHERE trail IN
+            (SELECT trail FROM steps WHERE path IN (SELECT value FROM json_each(?)))
+            GROUP BY trail, path"""
+        found: dict[int, dict[str, float]] = defaultdict(dict)
+        for trail, path, weight in self._db.rows(query, json.dumps(list(paths))):
+            found[trail][path] = weight
+        return found
+
     def prune(self, empty_before: float) -> None:
         """Remove the trails that had led nowhere by that time, then the oldest past the limit."""
         self._db.run(f"DELETE FROM trails WHERE at < ? AND NOT {_LEADS_SOMEWHERE}", empty_before)
@@ -142,17 +144,9 @@ def _joined(words: Iterable[str]) -> str:
     return " ".join(sorted(words))
 
 
-@dataclass(frozen=True)
-class Suggestion:
-    path: str
-    share: float  # of all votes, in which a close match outvotes many loose ones
-    support: float  # from 0 to 1: how it compares with other files, if loose matches count too
-    spans: tuple[Span, ...]  # the places in it, best first
-
-
 def start(trails: Trails, session: str, question: str, cited: Iterable[Anchor]) -> None:
     """Start the trail of an ask, at the places that its answer cites."""
-    trail = trails.start(time.time(), session, brief(question), _words(question))
+    trail = trails.start(time.time(), session, brief(question), terms(question))
     for anchor in cited:
         trails.extend(trail, Step(anchor.path, anchor.span, CITED))
     prune(trails)
@@ -167,7 +161,7 @@ def record_prompt(trails: Trails, settings: Settings, session: str, prompt: str,
 
 def terms_of_prompt(prompt: str) -> set[str]:
     """All that is kept of a prompt. Empty if it is too short to start a trail."""
-    words = _words(mask(prompt))
+    words = terms(mask(prompt))
     return words if len(words) >= FEWEST_TERMS else set()
 
 
@@ -206,62 +200,6 @@ def previous(trails: Trails, session: str) -> str:
     return next((trail.question for trail in recent if trail.question), "")
 
 
-def recall(trails: Trails, question: str, files: Container[str]) -> tuple[Hit, ...]:
-    """Where similar questions ended, among these files. Each file's best place comes first."""
-    best, others = [], []
-    for found in suggest(trails, question, files)[:MAX_FILES]:
-        score = max(found.share, found.support)
-        hits = [Hit(found.path, span, "", score, named=found.share >= SURE) for span in found.spans]
-        best += hits[:1]
-        others += hits[1:PLACES_IN_A_FILE]
-    return (*best, *others)
-
-
-def suggest(trails: Trails, prompt: str, files: Container[str]) -> list[Suggestion]:
-    """The files, among these, that similar prompts and questions led to. The best first.
-
-    The trails vote. So a prompt that is often repeated and leads somewhere else each time, such as
-    "commit and push", gives no file a large share.
-    """
-    all_votes = DOUBT
-    votes: dict[str, float] = defaultdict(float)
-    loose_votes: dict[str, float] = defaultdict(float)
-    places: dict[str, dict[Span, float]] = defaultdict(lambda: defaultdict(float))
-    for strength, loose_strength, trail in _similar(trails, prompt):
-        all_votes += strength
-        weights: dict[str, float] = defaultdict(float)
-        for step in trails.steps(trail):
-            weights[step.path] = max(weights[step.path], step.weight)
-            places[step.path][step.span] += strength * step.weight
-        for path, weight in weights.items():
-            votes[path] += strength * weight
-            loose_votes[path] += loose_strength * weight
-
-    full_support = max(loose_votes.values(), default=0) + LOOSE_DOUBT
-    found = []
-    for path in votes:
-        share, support = votes[path] / all_votes, loose_votes[path] / full_support
-        if path in files and max(share, support) >= FAINTEST:
-            spans = sorted(places[path], key=places[path].__getitem__, reverse=True)
-            found.append(Suggestion(path, share, support, tuple(spans)))
-    return sorted(found, key=lambda one: one.share + one.support, reverse=True)
-
-
-def _similar(trails: Trails, text: str) -> list[tuple[float, float, int]]:
-    """The trails that began most like this text: each one's two strengths of vote, and its id."""
-    words = _words(text)
-    now = time.time()
-    found = []
-    for trail in trails.walked():
-        if similarity := _cosine(words, set(trail.words.split())):
-            freshness = 0.5 ** (max(0, now - trail.at) / HALF_LIFE_S)
-            found.append((similarity**3 * freshness, similarity * freshness, trail.id))
-    return heapq.nlargest(MOST_VOTERS, found)
-
-
-def _words(question: str) -> set[str]:
-    return set(map(root, keywords(question)))
-
-
-def _cosine(first: set[str], second: set[str]) -> float:
-    return len(first & second) / math.sqrt(max(1, len(first) * len(second)))
+def terms(text: str) -> set[str]:
+    """The words by which trails are compared."""
+    return set(map(root, keywords(text)))

@@ -17,8 +17,8 @@ from live_memory.boot.errors import Problem
 from live_memory.core import settings
 from live_memory.core.database import Rebuilt
 from live_memory.index.search.retrieve import Hit, Query, retrieve, shortened
-from live_memory.memory import trails
 from live_memory.memory.opening import opened
+from live_memory.memory.suggestions import Suggestions
 from live_memory.repo.names import printable
 from live_memory.workspace import Workspace
 
@@ -98,8 +98,8 @@ def _search(arguments: argparse.Namespace, limit: int, chosen: settings.Settings
             hits: Sequence[Hit] = ()
             if text.strip() or not is_batch:  # a blank line gets its own, so results stay aligned
                 searched = checked_text(shortened(text))
-                trail = trails.recall(store.trails, searched, disk.checkout.files)
-                query = Query(searched, limit, trail=trail, embedding_model=chosen.embedding_model)
+                query = Query(searched, limit, embedding_model=chosen.embedding_model)
+                query = Suggestions(store.trails, searched, disk.checkout.files).added_to(query)
                 hits = retrieve(disk.index, disk.checkout, query).hits[:limit]
             print(show(text, hits), flush=True)
 

@@ -25,6 +25,7 @@ WEIGHTS = {
     "shares names": 0.5,
     "changes with": 0.45,
     "trail": 0.8,
+    "related work": 2.0,
     "introduces": 2.0,
     # Of its file.
     "whole file": 0.35,

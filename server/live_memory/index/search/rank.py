@@ -1,6 +1,7 @@
 """Ranks the indexed chunks for a text: what it says, what it names, and what is linked to those."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from concurrent.futures import Future
 from dataclasses import replace
 
@@ -20,7 +21,7 @@ from live_memory.index.search.fusion import Fusion, by_file
 from live_memory.index.search.history import History
 from live_memory.index.search.matches import Matcher
 from live_memory.index.search.mentions import named_lines
-from live_memory.index.search.query import Hit, Query
+from live_memory.index.search.query import LEAST_EVIDENCE, Hit, Query
 from live_memory.index.search.subject import Subject, Symbol
 from live_memory.index.storage.tables import chunk_ids
 from live_memory.index.terms import keywords, root
@@ -39,6 +40,7 @@ _TRANSLATED = 0.3  # what a page counts beside its original
 _HOMONYMS = 3  # definitions that count for one name
 _MAX_SURE = 10
 _PER_PLACE = 2  # chunks
+_BEFORE_RELATED_WORK = 3  # chunks
 _GUIDE_CHUNKS = 4
 _CALLS_FOLLOWED = 3
 # A document or configuration keeps a place, low enough to cost the source little.
@@ -88,7 +90,7 @@ class Search:
             self._add_companions(history)
 
         leading = self._leading()
-        best = self._fusion.best(limit)
+        best = self._best_with_related_work(limit)
         head, rest = best[:_BEFORE_OTHER_KINDS], best[_BEFORE_OTHER_KINDS:]
         order = dict.fromkeys([*leading, *trodden, *head, *self._other_kinds(words), *rest])
         return [leading.get(chunk) or self._hit(chunk) for chunk in list(order)[:limit]]
@@ -215,11 +217,21 @@ class Search:
     def _add_companions(self, history: History) -> None:
         """The best chunk of each file that is committed together with the best files."""
         best = dict.fromkeys(chunk.path for chunk in self._fusion.best(3 * _SEEDS))
-        scores = {}
-        for path, score in history.companions(list(best)[:_SEEDS]).items():
-            if path in self._catalogue.ids:
-                scores[self._best_or_first(path)] = score
-        self._fusion.add_to_chunks("changes with", scores)
+        self._add_best_of_each("changes with", history.companions(list(best)[:_SEEDS]))
+
+    def _best_with_related_work(self, limit: int) -> list[StoredChunk]:
+        """The subject may have changed, so what the text itself finds best stays first."""
+        own = []
+        if self._query.related and self._subject.evidence_tokens > LEAST_EVIDENCE:
+            own = self._fusion.best(_BEFORE_RELATED_WORK)
+            self._add_best_of_each("related work", self._query.related)
+        return list(dict.fromkeys([*own, *self._fusion.best(limit)]))
+
+    def _add_best_of_each(self, signal: str, files: Mapping[str, float]) -> None:
+        """A signal that knows only files lifts one chunk of each, so it cannot fill the list."""
+        known = [path for path in files if path in self._catalogue.ids]
+        scores = {self._best_or_first(path): files[path] for path in known}
+        self._fusion.add_to_chunks(signal, scores)
 
     def _leading(self) -> dict[StoredChunk, Hit]:
         """What the text is plainly about. It comes first, whatever it scores."""
