@@ -3,18 +3,29 @@
 With embeddings off, on the `real` set: ask one wording of `add-a-tool`, read its gold files, work
 on 60 other files, then ask every other question. Each is asked from that same memory, and counts
 the gold files whose code is in its first request. The control does the same without the first ask.
+
+Then the worst case, on the `agent` set: the subject changes. All trails, and the files at hand, are
+in files that other questions need and this one does not.
 """
 
 import json
 import random
 import shutil
 import statistics
+import time
+from argparse import Namespace
 
 from benchmarks.common import code_in, forget_all, memory_files, paths, sandbox
+from benchmarks.retrieval import LIMIT, QuestionSet
+from live_memory.boot.inbox import Record
+from live_memory.index.search.retrieve import Query, retrieve
+from live_memory.memory import trails
+from live_memory.memory.suggestions import Suggestions
 from tests.support.local import Local
 
 CATEGORY = "add-a-tool"
 OTHER_FILES = 60
+MISLEADING_TRAILS = 8
 # As the retrieval scorer counts a file.
 ENOUGH_BYTES = 400
 
@@ -52,8 +63,7 @@ def ask_each(local, questions):
     return shares
 
 
-def main():
-    corpora, retrieval = paths(__doc__, "corpora_dir", "retrieval_dir")
+def rewordings(corpora, retrieval):
     lines = (retrieval / "real" / "questions.jsonl").read_text().splitlines()
     questions = list(map(json.loads, lines))
     first, *wordings = [question for question in questions if question["category"] == CATEGORY]
@@ -72,6 +82,46 @@ def main():
             for name, group in (("other wordings", wordings), ("unrelated questions", unrelated)):
                 mean = statistics.mean(shares[question["id"]] for question in group)
                 print(f"{label}: {mean:.1%} of the files for {len(group)} {name}")
+
+
+def misleading_query(state, question, other_paths):
+    """Fills an empty memory with trails through a few files, and takes some of those in hand."""
+    dice = random.Random(question["id"])
+    elsewhere = dice.sample(sorted(other_paths), min(len(other_paths), trails.MAX_FILES))
+    for _ in range(MISLEADING_TRAILS):
+        trail = state.store.trails.start(time.time(), "", "", ["elsewhere"])
+        for path in dice.sample(elsewhere, len(elsewhere) // 2):
+            trails.visit(state.store.trails, trail, Record(0, "read", path, 1, 0))
+    return Query(question["question"], LIMIT, recent=tuple(elsewhere[: len(elsewhere) // 4]))
+
+
+def change_of_subject(corpora, retrieval):
+    asked = QuestionSet(Namespace(corpora_dir=corpora, retrieval_dir=retrieval), "agent")
+    runs = {"without trails": {}, "misled by trails": {}}
+    with sandbox() as box:
+        for question in asked.questions:
+            root = asked.roots[question["corpus"]]
+            same_code = [one for one in asked.questions if one["corpus"] == question["corpus"]]
+            gold = {path for one in same_code for path in gold_paths(one)}
+            forget_all(box)
+            with Local(box, root).state() as state:
+                state.index.catch_up(state.checkout, "", float("inf"))
+                query = misleading_query(state, question, gold - set(gold_paths(question)))
+                suggestions = Suggestions(state.store.trails, query.text, state.checkout.files)
+                for run, one in zip(
+                    runs.values(), (query, suggestions.added_to(query)), strict=True
+                ):
+                    hits = retrieve(state.index, state.checkout, one).hits
+                    run[question["id"]] = [(hit.path, hit.span.start, hit.span.end) for hit in hits]
+
+    for label, run in runs.items():
+        asked.report(label, run)
+
+
+def main():
+    folders = paths(__doc__, "corpora_dir", "retrieval_dir")
+    rewordings(*folders)
+    change_of_subject(*folders)
 
 
 if __name__ == "__main__":
