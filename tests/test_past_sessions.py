@@ -17,7 +17,7 @@ from live_memory.core import settings
 from live_memory.memory import trails
 from live_memory.transcripts import sessions
 from live_memory.usage import audit
-from tests.support.agent import run_client, session
+from tests.support.agent import companion_calls, run_client, session
 from tests.support.api import Say
 from tests.support.billing import equivalents, text_of
 from tests.support.code import functions
@@ -134,6 +134,28 @@ def test_the_clients_own_transcripts_with_a_subagent_a_compaction_a_resume_and_a
     assert "gamma.py" in suggested(local, "Fix the welcome banner translation")
     assert suggested(local, "Thumbnail rendering speed") == {"alpha.py", "delta.py"}
     assert "nothing new" in box.cli("learn").stdout and len(api.calls) == calls
+
+
+def test_after_learn_an_ask_gets_what_past_work_needed_beside_the_open_file(box, api):
+    for name in ("alpha", "beta"):
+        box.write(f"{name}.py", functions(name, 2))
+    box.commit()
+    box.use("anthropic").subscribe()
+    alpha, beta = (
+        ("Read", {"file_path": str(box.repo / name)}) for name in ("alpha.py", "beta.py")
+    )
+    api.say(Say(tools=[alpha]), Say(tools=[beta]), "Done.")
+    box.claude("-p", PROMPT)  # before the plugin was there
+
+    def sent_for(question):
+        api.calls.clear()
+        api.script = session([alpha, (TOOL, {"question": question})])
+        run_client(box, CLAUDE, "Go")
+        return companion_calls(api)[0].text
+
+    assert "def beta_0" not in sent_for("What else must change for a login?")
+    box.cli("learn")
+    assert "def beta_0" in sent_for("What else must change for a new password?")
 
 
 def sonnet_price(calls):

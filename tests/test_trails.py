@@ -153,10 +153,11 @@ def test_the_files_at_hand_bring_those_that_earlier_work_needed_beside_them(aske
     worked_on(asked, "Make the nightly invoice export resumable", "alpha.py", "beta.py")
     worked_on(asked, "Now translate the welcome banner", "gamma.py")
     other = in_a_new_worktree(asked)
-    assert "def beta_0" not in other.prompt("What else must change for a rollout?")
+    assert "def beta_0" not in other.prompt("What else must change for a login?")
 
     other.saw("alpha.py")
-    sent = other.prompt("What else must change for a release?")
+    assert "def beta_0" not in other.prompt("Where is the zeppelin?")  # nothing matches
+    sent = other.prompt("What else must change for a new password?")
     assert "def beta_0" in sent and "def gamma_0" not in sent
 
 

@@ -220,9 +220,10 @@ class Search:
         self._add_best_of_each("changes with", history.companions(list(best)[:_SEEDS]))
 
     def _best_with_related_work(self, limit: int) -> list[StoredChunk]:
-        """The subject may have changed, so what the text itself finds best stays first."""
+        """The subject may have changed, so the text's own best stay first, and none stays none."""
         own = []
-        if self._query.related and self._subject.evidence_tokens > LEAST_EVIDENCE:
+        is_broad = self._subject.evidence_tokens > LEAST_EVIDENCE
+        if self._query.related and self._fusion.chunks and is_broad:
             own = self._fusion.best(_BEFORE_RELATED_WORK)
             self._add_best_of_each("related work", self._query.related)
         return list(dict.fromkeys([*own, *self._fusion.best(limit)]))
