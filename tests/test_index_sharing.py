@@ -243,3 +243,15 @@ def test_the_index_is_removed_when_nothing_can_be_written(box):
     python = box.env["LIVE_MEMORY_PYTHON"]
     box.run("sh", "-c", 'ulimit -f 0; exec "$@"', "sh", python, "-B", "-c", code)
     assert not is_stored(box)
+
+
+def test_a_path_that_is_hidden_later_leaves_all_that_an_open_index_tells(box):
+    with updated(box) as index:
+        digest = index.content_digest()
+        assert sorted(index.stamps()) == TRACKED
+        assert references.definitions(index, "charge_card")
+
+        index.hide_paths(["src/billing.py"])
+        assert index.content_digest() != digest
+        assert sorted(index.stamps()) == ["README.md", "src/auth.py"]
+        assert not references.definitions(index, "charge_card")

@@ -28,7 +28,6 @@ class SharedIndex(Database):
         self.root = root
         self.checkout_id = checkout_id(root)
         self.found_locked = False
-        self._hidden_paths: set[str] = set()
         self._stamps: dict[str, str] | None = None
         self._content_digest: str | None = None
         self._loaded_at: tuple[int, int] | None = None
@@ -40,7 +39,8 @@ class SharedIndex(Database):
 
         try:
             self.rows("PRAGMA temp_store = MEMORY")
-            self.hide_paths(())
+            with self.read() as sql:
+                tables.create_views(sql, self.checkout_id)
         except BaseException:
             self.close()
             raise
@@ -130,9 +130,7 @@ class SharedIndex(Database):
     def hide_paths(self, paths: Iterable[str]) -> None:
         """Have this connection neither search nor update these paths, whatever they hold."""
         with self.read() as sql:
-            self._hidden_paths.update(paths)
-            tables.create_views(sql, self.checkout_id, self._hidden_paths)
-            self._loaded_at = None
+            sql.executemany("INSERT OR IGNORE INTO hidden_paths VALUES (?)", zip(paths))
 
     def mark_used(self, sql: sqlite3.Connection, checkout: Checkout) -> None:
         """Record that this checkout uses the index now."""
@@ -160,10 +158,9 @@ class SharedIndex(Database):
         with self.read() as sql:
             self._unload_if_changed()
             if self._stamps is None:
-                query = "SELECT path, stamp FROM present WHERE checkout = ?"
+                query = """SELECT path, stamp FROM present
+                    WHERE checkout = ? AND path NOT IN hidden_paths"""
                 self._stamps = dict(sql.execute(query, (self.checkout_id,)))
-                for path in self._hidden_paths:
-                    self._stamps.pop(path, None)
             return self._stamps
 
     def content_digest(self) -> str:

@@ -5,7 +5,6 @@ again. `present` says which version each checkout has now.
 """
 
 import sqlite3
-from collections.abc import Collection
 
 from live_memory.index.terms import TOKENIZER
 
@@ -54,20 +53,16 @@ def in_checkout(column: str, shift: int = FILE_SHIFT) -> str:
     return f"EXISTS (SELECT 1 FROM here WHERE here.file_id = {column} >> {shift})"
 
 
-def create_views(db: sqlite3.Connection, checkout: int, hidden_paths: Collection[str] = ()) -> None:
+def create_views(db: sqlite3.Connection, checkout: int) -> None:
     """Gives this connection `files` and `symbols`, which hold only what the checkout has now.
 
-    It writes nothing to the file, so paths can be hidden while another process holds its lock.
+    They leave out the paths in `hidden_paths`. That table is the connection's own and not in the
+    file, so paths can be hidden while another process holds the lock.
     """
-    is_shown = "1"
-    if hidden_paths:  # a view takes no parameters
-        db.execute("CREATE TEMP TABLE IF NOT EXISTS hidden_paths(path TEXT PRIMARY KEY)")
-        db.executemany("INSERT OR IGNORE INTO hidden_paths VALUES (?)", zip(hidden_paths))
-        is_shown = "present.path NOT IN hidden_paths"
-
+    db.execute("CREATE TEMP TABLE hidden_paths(path TEXT PRIMARY KEY) WITHOUT ROWID")
     views = {
         "here": f"""SELECT version AS file_id FROM present
-            WHERE checkout = {checkout} AND version IS NOT NULL AND {is_shown}""",
+            WHERE checkout = {checkout} AND version IS NOT NULL AND path NOT IN hidden_paths""",
         "files": f"""SELECT id, path, digest, name, kind, lines, main
             FROM versions WHERE {in_checkout("versions.id", shift=0)}""",
         "symbols": f"""SELECT name, is_value, chunk,
@@ -75,7 +70,6 @@ def create_views(db: sqlite3.Connection, checkout: int, hidden_paths: Collection
             FROM definitions WHERE {in_checkout("definitions.chunk")}""",
     }
     for name, query in views.items():
-        db.execute(f"DROP VIEW IF EXISTS temp.{name}")
         db.execute(f"CREATE TEMP VIEW {name} AS {query}")
 
 
