@@ -194,9 +194,8 @@ def _defined_ones(index: Index, names: list[str]) -> list[str]:
 
 def _definitions(index: Index, name: str) -> Iterator[tuple[str, Span, list[Neighbour]]]:
     """Each definition of a name in the source or the settings, with its first chunks."""
-    query = f"""SELECT path, chunk, own_symbol, own_start, own_end
-        FROM symbols CROSS JOIN versions ON versions.id = chunk >> {FILE_SHIFT}
-        WHERE symbols.name = ? AND kind IN (?, ?) LIMIT {MAX_NAMESAKES + 1}"""
+    query = f"""SELECT path, chunk, symbol, start, end FROM symbols
+        WHERE name = ? AND kind IN (?, ?) LIMIT {MAX_NAMESAKES + 1}"""
     found = index.rows(query, name, *_GROUPS)
     if len(found) > MAX_NAMESAKES:
         return

@@ -13,7 +13,6 @@ from live_memory.index.exact.grep import Match, source_first
 from live_memory.index.exact.occurrences import IndexedFile, Occurrence
 from live_memory.index.parsing.kinds import Kind
 from live_memory.index.storage.connection import SharedIndex
-from live_memory.index.storage.tables import FILE_SHIFT
 
 
 class UseKind(StrEnum):
@@ -63,9 +62,8 @@ def definitions(index: SharedIndex, name: str) -> list[Definition]:
     name = _cleaned(name)
     qualifier, _, bare = name.replace("::", ".").rpartition(".")
     owner = qualifier.rpartition(".")[2]
-    query = f"""SELECT kind, path, symbols.name, own_symbol, own_start, own_end
-        FROM symbols CROSS JOIN versions ON versions.id = chunk >> {FILE_SHIFT}
-        WHERE symbols.name IN (?, ?) AND symbols.name != ''"""
+    query = """SELECT kind, path, name, symbol, start, end FROM symbols
+        WHERE name IN (?, ?) AND name != ''"""
 
     ranked = []
     for kind, path, found, symbol, start, end in index.rows(query, name, bare):

@@ -14,7 +14,6 @@ from live_memory.index.exact import imports, occurrences
 from live_memory.index.exact.imports import DEFAULT, Statement
 from live_memory.index.exact.occurrences import IndexedFile, Occurrence
 from live_memory.index.parsing.kinds import Kind
-from live_memory.index.storage.tables import FILE_SHIFT
 
 _MAX_STEPS = 6  # from one module to the next; real chains have two or three
 _QUALIFIER = re.compile(r"([\w$]*)(?:(?<!\.\.)\.|::)$")  # `...name` only spreads it
@@ -153,9 +152,7 @@ def _is_from(statement: Statement, file: IndexedFile, qualifier: str, modules: s
 
 
 def _files_defining(sql: sqlite3.Connection, name: str) -> list[str]:
-    query = f"""SELECT path FROM symbols
-        CROSS JOIN versions ON versions.id = chunk >> {FILE_SHIFT}
-        WHERE symbols.name = ?1 AND own_symbol = ?1"""
+    query = "SELECT path FROM symbols WHERE name = ?1 AND symbol = ?1"
     return [path for (path,) in sql.execute(query, (name,))]
 
 

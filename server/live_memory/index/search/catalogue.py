@@ -30,6 +30,7 @@ class StoredChunk:
 @dataclass(frozen=True)
 class StoredDefinition:
     chunk: int
+    path: str
     symbol: str
     span: Span
     is_value: bool  # a constant or a field, not a function or a type
@@ -91,11 +92,11 @@ class Catalogue:
 
     def definitions(self, name: str) -> list[StoredDefinition]:
         """Of a name. Constants and fields count only where no function or type has it."""
-        query = f"""SELECT chunk, own_symbol, own_start, own_end, is_value FROM symbols
+        query = f"""SELECT chunk, path, symbol, start, end, is_value FROM symbols
             WHERE name = ? ORDER BY is_value LIMIT {_MAX_DEFINITIONS}"""
         found = [
-            StoredDefinition(chunk, symbol, Span(start, end), bool(is_value))
-            for chunk, symbol, start, end, is_value in self.db.execute(query, [name])
+            StoredDefinition(chunk, path, symbol, Span(start, end), bool(is_value))
+            for chunk, path, symbol, start, end, is_value in self.db.execute(query, [name])
         ]
         return [one for one in found if not one.is_value] or found
 

@@ -67,7 +67,7 @@ def clear_files(
         catalogue = Catalogue(sql, checkout.is_generated)
         subject = subject_of(catalogue, text)
         search = rank.Search(catalogue, subject, Query(text))
-        pointed = files_pointed_to(catalogue, subject)
+        pointed = files_pointed_to(subject)
         # A long text is clear if its opening and the rest agree, and a short one by a name.
         if subject.is_report:
             is_clear = search.opening_agrees()

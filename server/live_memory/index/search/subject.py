@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from live_memory.index.exact.occurrences import is_in_more_than
-from live_memory.index.search.catalogue import Catalogue, StoredDefinition, file_of
+from live_memory.index.search.catalogue import Catalogue, StoredDefinition
 from live_memory.index.search.mentions import Name, named_files, named_symbols, opening
 from live_memory.index.search.query import LEAST_EVIDENCE, MOST_EVIDENCE
 from live_memory.index.terms import both_ends, keywords, root, tokens, without_unspaced
@@ -107,14 +107,14 @@ def subject_of(catalogue: Catalogue, text: str) -> Subject:
     )
 
 
-def files_pointed_to(catalogue: Catalogue, subject: Subject) -> set[str]:
+def files_pointed_to(subject: Subject) -> set[str]:
     """The files that a text names, or that define a symbol of it which few other files define."""
     found = set(subject.files)
     if subject.is_report:  # its symbols are mostly the public names that its example calls
         return found
 
     for symbol in subject.symbols:
-        defining = {catalogue.paths[file_of(one.chunk)] for one in symbol.definitions}
+        defining = {one.path for one in symbol.definitions}
         if symbol.is_sure and len(defining) <= _FEW_FILES:
             found |= defining
     return found
@@ -123,7 +123,7 @@ def files_pointed_to(catalogue: Catalogue, subject: Subject) -> set[str]:
 def _symbol(catalogue: Catalogue, name: Name, is_in_opening: bool) -> Symbol | None:
     for spelling in name.spellings:
         definitions = catalogue.definitions(spelling)
-        owned = [one for one in definitions if _belongs(catalogue, one, name.qualifier)]
+        owned = [one for one in definitions if _belongs(one, name.qualifier)]
         if owned:
             return Symbol(spelling, owned, True, is_in_opening)
         if definitions:
@@ -131,10 +131,10 @@ def _symbol(catalogue: Catalogue, name: Name, is_in_opening: bool) -> Symbol | N
     return None
 
 
-def _belongs(catalogue: Catalogue, definition: StoredDefinition, owner: str) -> bool:
+def _belongs(definition: StoredDefinition, owner: str) -> bool:
     """Whether the owner is its class or its module."""
-    path = catalogue.paths[file_of(definition.chunk)]
-    return bool(owner) and (owner in definition.symbol.split(".") or f"/{owner}." in f"/{path}")
+    is_its_module = f"/{owner}." in f"/{definition.path}"
+    return bool(owner) and (owner in definition.symbol.split(".") or is_its_module)
 
 
 def _is_rare(catalogue: Catalogue, name: str, most: int = _RARE_CHUNKS) -> bool:

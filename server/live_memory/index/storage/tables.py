@@ -65,9 +65,8 @@ def create_views(db: sqlite3.Connection, checkout: int) -> None:
             WHERE checkout = {checkout} AND version IS NOT NULL AND path NOT IN hidden_paths""",
         "files": f"""SELECT id, path, digest, name, kind, lines, main
             FROM versions WHERE {in_checkout("versions.id", shift=0)}""",
-        "symbols": f"""SELECT name, is_value, chunk,
-            symbol AS own_symbol, start AS own_start, end AS own_end
-            FROM definitions WHERE {in_checkout("definitions.chunk")}""",
+        "symbols": f"""SELECT definitions.name, symbol, start, end, is_value, chunk, path, kind
+            FROM definitions CROSS JOIN files ON files.id = chunk >> {FILE_SHIFT}""",
     }
     for name, query in views.items():
         db.execute(f"CREATE TEMP VIEW {name} AS {query}")
