@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from live_memory.core.span import Span
+from live_memory.index.parsing.chunks import Defined
 from live_memory.index.storage.tables import FILE_SHIFT, chunk_ids, in_checkout
 from live_memory.index.terms import any_of, name_parts, tokens, without_unspaced
 
@@ -59,15 +60,6 @@ class Occurrence(NamedTuple):
     number: int
     text: str
     starts: list[int]  # where in the line the name starts
-
-
-class Holder(NamedTuple):
-    """A definition, or a chunk that lies outside all of them."""
-
-    name: str
-    symbol: str
-    span: Span
-    line: int  # where its name is declared
 
 
 ByFile = dict[IndexedFile, list[Occurrence]]
@@ -124,24 +116,24 @@ def joined(in_file: Sequence[Passage]) -> str:
     return "".join(pieces) + "\n"
 
 
-def holders_near(db: sqlite3.Connection, passage: Passage) -> list[Holder]:
+def holders_near(db: sqlite3.Connection, passage: Passage) -> list[Defined]:
     """The definitions that may hold a line of the passage, innermost first."""
-    query = """SELECT name, symbol, start, end, line FROM definitions
+    query = """SELECT name, symbol, start, end, is_value, line FROM definitions
         WHERE id BETWEEN ? AND ? AND start <= ? AND end >= ? ORDER BY end - start, id DESC"""
     values = (*chunk_ids(passage.id >> FILE_SHIFT), passage.span.end, passage.span.start)
 
     found = []
-    for name, symbol, start, end, line in db.execute(query, values):
-        found.append(Holder(name, symbol, Span(start, end), line))
+    for name, symbol, start, end, is_value, line in db.execute(query, values):
+        found.append(Defined(name, symbol, Span(start, end), bool(is_value), line))
     return found
 
 
-def holder_of(number: int, near: Sequence[Holder], passage: Passage) -> Holder:
+def holder_of(number: int, near: Sequence[Defined], passage: Passage) -> Defined:
     """The innermost of the definitions that holds this line, or else its chunk."""
     for holder in near:
         if holder.span.start <= number <= holder.span.end:
             return holder
-    return Holder("", passage.symbol, passage.span, 0)
+    return Defined("", passage.symbol, passage.span, is_value=False, line=0)
 
 
 def _candidates(db: sqlite3.Connection, name: str) -> Iterator[Passage]:
