@@ -13,6 +13,7 @@ _BARE_FILE_NAME = re.compile(r"[A-Z][a-z]+file|[A-Z]{6,}")  # Dockerfile, README
 _MAX_MENTIONS = 60  # files; a pasted traceback can hold hundreds
 _MAX_PATH = 1024  # characters
 _SAME_NAME = 3  # files shown for a name that fits several
+_MAX_LINES = 3  # of one file, where the last ones of a traceback are the innermost
 
 # A name with its owners. Some languages allow more: `Get-Invoice`, `$store`, `#count`, `empty?`.
 _WORD = r"[^\W\d][\w$]*(?:-\w+)*"
@@ -94,7 +95,7 @@ def named_lines(question: str, path: str) -> list[int]:
     """The line numbers given for this file, as in `app.py:12` or a Python traceback."""
     name = re.escape(posixpath.basename(path))
     found = re.findall(rf"(?<![\w.-]){name}(?::|#L|\(|\"?,? line )(\d{{1,7}})", question)
-    innermost = list(dict.fromkeys(found))[-_SAME_NAME:]
+    innermost = list(dict.fromkeys(found))[-_MAX_LINES:]
     return list(map(int, innermost))
 
 

@@ -25,7 +25,8 @@ _ABOUT_A_SYMBOL = 8  # the most that a question says besides a symbol that it is
 _IS_LISTED_AMONG = 4
 _RARE_CHUNKS = 300
 _RARER_CHUNKS = 40  # where the question has other words of the code, and so may be about those
-_IS_CALLED_AMONG = 2  # the same for one that the code calls but does not define
+_FEW_KNOWN_WORDS = 2  # it has such words if the index knows more of its keywords than this
+_IS_CALLED_AMONG = 2  # as `_IS_LISTED_AMONG`, for a word that the code calls but does not define
 # What can be asked about a file or a symbol with no evidence beyond it, and what more words cost.
 _FREE_WITH_A_FILE, _FREE_WITH_A_SYMBOL = 9, 2
 _TOKENS_A_WORD = 4000
@@ -84,7 +85,7 @@ def subject_of(catalogue: Catalogue, text: str) -> Subject:
         is_alone = len(symbols) == 1 and rest <= _IS_LISTED_AMONG
         main_symbols = dominant if is_alone else []
         known = (word for word in keywords(text) if is_in_more_than(catalogue.db, word, 0))
-        says_more = is_alone and len(list(known)) > _IS_CALLED_AMONG
+        says_more = is_alone and len(list(known)) > _FEW_KNOWN_WORDS
         most = _RARER_CHUNKS if says_more else _RARE_CHUNKS
         meant = symbols if is_alone else dominant
         listed = [one for one in meant if _is_rare(catalogue, one.name, most)]
