@@ -5,8 +5,8 @@ import json
 import math
 import os
 import zlib
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from live_memory.boot import home
@@ -32,12 +32,9 @@ class History:
     def companions(self, seeds: Sequence[str]) -> dict[str, float]:
         """From 0 to 1, how surely each file changes when these do, which come best first."""
         scores: defaultdict[int, float] = defaultdict(float)
-        commits_of = self._commits_of(map(_checksum, seeds))
-        for rank, (seed, commits) in enumerate(commits_of.items(), 1):
-            together: defaultdict[int, int] = defaultdict(int)
-            for commit in commits:
-                for other in commit:
-                    together[other] += 1
+        for rank, seed in enumerate(map(_checksum, seeds), 1):
+            commits = [commit for commit in self.commits if seed in commit]
+            together = Counter(file for commit in commits for file in commit)
             for other, count in together.items():
                 if count >= _ENOUGH and other != seed and other in self.allowed:
                     scores[other] += count / (len(commits) + _DOUBT) / rank**0.5
@@ -57,13 +54,6 @@ class History:
         most = math.log1p(max(changes.values(), default=1.0))
         known = changes.keys() & self.allowed.keys()
         return {self.allowed[file]: math.log1p(changes[file]) / most for file in known}
-
-    def _commits_of(self, files: Iterable[int]) -> dict[int, list[Sequence[int]]]:
-        found: dict[int, list[Sequence[int]]] = {file: [] for file in files}
-        for commit in self.commits:
-            for file in found.keys() & commit:
-                found[file].append(commit)
-        return found
 
 
 def load(checkout: Checkout) -> History:
