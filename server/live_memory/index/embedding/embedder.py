@@ -30,8 +30,8 @@ if TYPE_CHECKING:
 MAX_TOKENS = 128  # what the default model was trained on
 _SPREAD = 6  # standard deviations of a component that fit into its byte
 
-# A chunk by the id of its file and its position there, with its cosine.
-Match = tuple[int, int, float]
+# By the id of a chunk, best first.
+Cosines = dict[int, float]
 
 
 class Model:
@@ -84,28 +84,23 @@ class Model:
         rounded = np.rint(self.embed(text) * self._scale).clip(-127, 127)
         return bytes(rounded.astype(np.int8))
 
-    def nearest(
-        self, texts: Sequence[str], stored: dict[int, bytes], limit: int
-    ) -> list[list[Match]]:
-        """For each text the best chunks first. `stored` has the vectors of each file's chunks."""
+    def nearest(self, texts: Sequence[str], stored: dict[int, bytes], limit: int) -> list[Cosines]:
+        """For each text, the best chunks. `stored` has each file's vectors by its first chunk."""
         import numpy as np
 
         asked = np.stack([self.embed(text) for text in texts], axis=1) / self._scale
-        files = [file for file, data in stored.items() if len(data) % self.dimensions == 0]
+        chunks: list[int] = []
         scored = [np.zeros((0, len(texts)), np.float32)]
-        for file in files:
-            scored.append(np.frombuffer(stored[file], np.int8).reshape(-1, self.dimensions) @ asked)
-        starts = np.cumsum([len(cosines) for cosines in scored])
+        for first, data in stored.items():
+            if len(data) % self.dimensions == 0:
+                vectors = np.frombuffer(data, np.int8).reshape(-1, self.dimensions)
+                chunks += range(first, first + len(vectors))
+                scored.append(vectors @ asked)
 
         found = []
         for cosines in np.concatenate(scored).T:
             best = np.argsort(-cosines, kind="stable")[:limit]
-            owners = np.searchsorted(starts, best, side="right") - 1
-            positions = best - starts[owners]
-            best_files = [files[owner] for owner in owners.tolist()]
-            found.append(
-                list(zip(best_files, positions.tolist(), cosines[best].tolist(), strict=True))
-            )
+            found.append({chunks[row]: float(cosines[row]) for row in best})
         return found
 
 
@@ -133,15 +128,13 @@ class Embedder:
     def is_alive(self) -> bool:
         return self._helper.poll() is None
 
-    def nearest(
-        self, texts: Sequence[str], stored: dict[int, bytes], limit: int
-    ) -> list[list[Match]]:
+    def nearest(self, texts: Sequence[str], stored: dict[int, bytes], limit: int) -> list[Cosines]:
         """As `Model.nearest`. Raises Unavailable."""
         assert self._helper.stdout
         with self._lock:
             self._send((texts, stored, limit))
             try:
-                reply: list[list[Match]] | Unavailable = pickle.load(self._helper.stdout)
+                reply: list[Cosines] | Unavailable = pickle.load(self._helper.stdout)
             except (EOFError, ValueError, pickle.UnpicklingError):
                 reply = Unavailable(f"the process that runs {self.files.network} has crashed")
         if isinstance(reply, Unavailable):

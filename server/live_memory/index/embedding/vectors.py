@@ -152,16 +152,12 @@ def _nearest(
     setting: str, texts: Sequence[str], stored: dict[int, bytes], limit: int
 ) -> list[Similar]:
     """Empty without vectors or a model."""
+    by_first_chunk = {file << FILE_SHIFT: data for file, data in stored.items()}
     try:
-        matches = embedder.load(setting).nearest(texts, stored, limit) if stored else []
+        found = embedder.load(setting).nearest(texts, by_first_chunk, limit) if stored else []
     except Unavailable:
         return []
-
-    found = []
-    for best in matches:
-        chunks = {(file << FILE_SHIFT) + position: cosine for file, position, cosine in best}
-        found.append(Similar(chunks, frozenset(stored)))
-    return found
+    return [Similar(cosines, frozenset(stored)) for cosines in found]
 
 
 def _embedder_lock() -> str:
