@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from live_memory.memory import housekeeping
+from live_memory.memory import housekeeping, recall
 from live_memory.usage import screen
 from tests.support.api import Say
 from tests.support.local import Local
@@ -95,6 +95,16 @@ def test_the_same_question_leaves_one_note_and_the_same_answer_is_sent_once(shop
         shop.ask(question)
     assert [note.question for note in shop.notes()].count(QUESTION) == 1
     assert shop.prompt("What does fee do, again?").count(ANSWER) == 1
+
+
+def test_the_last_answer_adds_one_note_to_the_best_matches_wherever_it_ranks(shop):
+    """Each answer is longer than the one before, and so matches less well."""
+    for rank in (1, 2, 3, 5, 6, 4):
+        answer(shop, f"It triples it {'a lot ' * rank}(fee.py:1-2).", f"{QUESTION} ({rank})")
+
+    with shop.state() as state:
+        sent = recall.recall(state.store, state.disk, QUESTION, may_be_confined=True).bearing
+    assert [note.question for note in sent] == [f"{QUESTION} ({rank})" for rank in (1, 2, 3, 4)]
 
 
 def test_a_return_to_a_branch_revives_what_was_true_on_it(shop):

@@ -48,7 +48,7 @@ def recall(store: Store, disk: Disk, question: str, may_be_confined: bool) -> Re
     last = _visible(disk, store.notes.last_answer())
     for note in [*bearing, *last]:
         searched = sum(kept.kind is not NoteKind.USER for kept in current.values())
-        is_full = len(current) == MOST or searched == MOST_SEARCHED
+        is_full = len(current) >= MOST or searched >= MOST_SEARCHED
         if note.text in current or (is_full and note not in last):
             continue
         if today := validity.current(store.notes, disk, note):
