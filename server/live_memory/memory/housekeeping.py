@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from live_memory.boot import home, inbox, scope
+from live_memory.boot import home, scope
 from live_memory.boot.errors import Problem
 from live_memory.boot.launcher import environment
 from live_memory.core import database
@@ -30,7 +30,8 @@ SCRATCH_KEPT_S = 3600
 # What can be built again goes by itself once its folder is missing and was last used this long ago.
 MISSING_KEPT_S = 30 * 24 * 3600
 TIDY_EVERY_S = 24 * 3600
-_DERIVED_FILES = ("coverage", "watch", "history.json", "failures", "*.rebuilt")
+# What lies beside the databases, and goes when they are emptied.
+_SMALL_FILES = ("inbox*", "coverage", "watch", "history.json", "failures", "*.rebuilt")
 
 # One failure may be that question's own. With this many in a row, the state is the likelier cause.
 FAILURES_BEFORE_FRESH_START = 2
@@ -84,9 +85,9 @@ def empty(root: str) -> None:
         database.remove(folder / OWN_FILE)
         database.remove(shared / SHARED_FILE)
 
-    inbox.discard([str(path) for path in folder.glob("inbox*")])
-    for pattern in _DERIVED_FILES:
-        inbox.discard([str(path) for path in (*folder.glob(pattern), *shared.glob(pattern))])
+    for pattern in _SMALL_FILES:
+        for path in (*folder.glob(pattern), *shared.glob(pattern)):
+            path.unlink(missing_ok=True)
 
 
 def empty_all() -> int:
