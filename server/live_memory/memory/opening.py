@@ -93,7 +93,7 @@ def _learn(store: Store, checkout: Checkout, record: Record) -> None:
 def _follow_subagent(store: Store, checkout: Checkout, record: Record) -> None:
     """Note what decides whether its report can be kept."""
     if record.kind == inbox.STARTED:
-        store.reading.subagent_started(record)
+        store.reading.meet_subagent(record.agent, record.at)
     elif record.path and checkout.has(record.path):
         store.reading.subagent_read(record)
     elif not record.path or checkout.refused_for_all([record.path]):

@@ -3,6 +3,7 @@
 import bisect
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from live_memory.boot.inbox import Record
 from live_memory.boot.pointers import EDITING_TOOLS
@@ -10,6 +11,8 @@ from live_memory.memory import trails
 from live_memory.memory.stores import Store
 from live_memory.transcripts.events import Call, Prompt, Reply, Skipped
 from live_memory.transcripts.sessions import PastSession
+
+_time = attrgetter("at")
 
 
 @dataclass(frozen=True)
@@ -60,10 +63,6 @@ def _turns(session: PastSession, allowed: Container[str], skipped: Skipped) -> l
                 paths = [path for path in session.opened(call, event.cwd) if path in allowed]
                 turn.visits.extend(_visit(call, path, event.at) for path in paths)
     return [turn for turn in turns if turn.visits]
-
-
-def _time(dated: _Turn | Record) -> float:
-    return float(dated.at)
 
 
 def _visit(call: Call, path: str, at: float) -> Record:

@@ -86,24 +86,30 @@ class Reading:
         self._db.run_each("DELETE FROM learned WHERE path = ?", paths)
         self._db.run_each("DELETE FROM observations WHERE path = ?", paths)
 
-    def subagent_started(self, record: Record) -> None:
-        self._meet(record.agent, record.at)
+    def meet_subagent(self, agent: str, at: float) -> None:
+        """Its start is the earliest time at which it was heard of."""
+        self._db.run(
+            "INSERT INTO subagents (id, at) VALUES (?, ?)"
+            " ON CONFLICT (id) DO UPDATE SET at = min(at, excluded.at)",
+            agent,
+            at,
+        )
 
     def subagent_strayed(self, agent: str, at: float) -> None:
-        self._meet(agent, at)
+        self.meet_subagent(agent, at)
         self._db.run("UPDATE subagents SET has_strayed = 1 WHERE id = ?", agent)
 
     def has_strayed(self, agent: str) -> bool:
         return bool(self._db.rows("SELECT 1 FROM subagents WHERE id = ? AND has_strayed", agent))
 
     def subagent_read(self, record: Record) -> None:
-        self._meet(record.agent, record.at)
+        self.meet_subagent(record.agent, record.at)
         row = (record.agent, record.path, record.at)
         self._db.run("REPLACE INTO subagent_reads VALUES (?, ?, ?)", *row)
 
     def subagent_said(self, agent: str, task: str, report: str) -> Subagent | None:
         """Adds the halves that are not yet known. Returns all that is, unless it is closed."""
-        self._meet(agent, time.time())
+        self.meet_subagent(agent, time.time())
         self._db.run(
             "UPDATE subagents SET task = iif(task = '', ?, task),"
             " report = iif(report = '', ?, report) WHERE id = ? AND NOT is_closed",
@@ -122,12 +128,3 @@ class Reading:
         self._db.run("REPLACE INTO subagents VALUES (?, ?, '', '', 1, 0)", agent, time.time())
         self._db.run("DELETE FROM subagent_reads WHERE agent = ?", agent)
         self._db.owe_scrub()
-
-    def _meet(self, agent: str, at: float) -> None:
-        """Its start is the earliest time at which it was heard of."""
-        self._db.run(
-            "INSERT INTO subagents (id, at) VALUES (?, ?)"
-            " ON CONFLICT (id) DO UPDATE SET at = min(at, excluded.at)",
-            agent,
-            at,
-        )
