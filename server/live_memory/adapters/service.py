@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Mapping
 
+from live_memory.answer.left_out import counted
 from live_memory.answer.question import BadQuestion, Caller, Progress
 from live_memory.answer.replies import Answer
 from live_memory.boot import home, question_scope, scope, tool
@@ -135,15 +136,12 @@ def _result(answer: Answer) -> Message:
 
 def activity_line(answer: Answer) -> str:
     """One line for the user: an answer's outcome, time and cost."""
-    cited = len(answer.citations)
     if answer.status == "evidence":
         outcome = "no model answered, excerpts only"
     elif answer.status == "partial":
         outcome = "cut short"
-    elif cited == 1:
-        outcome = "1 place cited"
     else:
-        outcome = f"{cited} places cited"
+        outcome = f"{counted(len(answer.citations), 'place')} cited"
 
     if answer.cost_usd:
         cost = dollars(answer.cost_usd)

@@ -28,14 +28,12 @@ def add_config_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run_config(arguments: argparse.Namespace) -> None:
     """`config` shows or changes settings."""
-    if arguments.action == "show" and arguments.json:
-        _show_json()
-        return
-
-    if arguments.action == "show":
-        _show()
-    else:
+    if arguments.action != "show":
         _change(arguments.action, arguments.words)
+    elif arguments.json:
+        _show_json()
+    else:
+        _show()
 
 
 def _show_json() -> None:
