@@ -27,21 +27,17 @@ class Version:
 
 @dataclass(frozen=True)
 class Stamp:
-    """The parts of a stamp."""
+    """The size and the times in a stamp. Its inode serves only to tell stamps apart."""
 
     size: int
     modified_ns: int
     changed_ns: int
-    inode: int
 
     @classmethod
     def parse(cls, stamp: str) -> "Stamp":
-        """Reads a stamp. One that is not known matches no file."""
-        try:
-            size, modified_ns, changed_ns, inode = map(int, stamp.split()[:4])
-        except ValueError:
-            return cls(-1, 0, 0, -1)
-        return cls(size, modified_ns, changed_ns, inode)
+        """Reads what `stamp_of` wrote."""
+        size, modified_ns, changed_ns = map(int, stamp.split()[:3])
+        return cls(size, modified_ns, changed_ns)
 
     def may_have_changed_since(self, moment: float) -> bool:
         """Whether it changed since a moment, given that a file system's clock lags by a tick."""
@@ -69,7 +65,7 @@ def stamp_of(status: os.stat_result) -> str:
 def look_at(full: str) -> Stamp:
     """The stamp of a path on disk, as it is now."""
     status = os.lstat(full)
-    return Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+    return Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
 def settled_status(full: str) -> os.stat_result:
