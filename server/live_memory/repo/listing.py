@@ -39,7 +39,7 @@ class Listing:
         self.files: dict[str, str] = {}  # with their stamps
         self.skipped: dict[str, Reason] = {}
         self.ignored: list[str] = []
-        self.absent: list[str] = []  # tracked, but not on disk
+        self.absent: set[str] = set()  # tracked, but not on disk
         self.repositories = [""]
         try:
             self._add("", [])
@@ -79,13 +79,12 @@ class Listing:
     @functools.cached_property
     def outside_sparse_checkout(self) -> list[str]:
         """The tracked files that a sparse checkout leaves out. Only git tells them from deleted."""
-        absent = set(self.absent)
         left_out = []
-        for prefix in sorted(set(map(self.repository_of, absent))):
+        for prefix in sorted(set(map(self.repository_of, self.absent))):
             with contextlib.suppress(GitError):
                 for entry in git_names(self.full(prefix), "ls-files", "-t"):
                     path = prefix + entry[2:]
-                    if entry.startswith("S ") and path in absent:
+                    if entry.startswith("S ") and path in self.absent:
                         left_out.append(path)
         return left_out
 
@@ -100,12 +99,12 @@ class Listing:
         for name in _list(self.full(prefix), ignored, submodules):
             path = prefix + name
             if name.startswith(gap):
-                self.absent.append(path)
+                self.absent.add(path)
                 continue
             try:
                 status = os.lstat(base + name)
             except OSError:
-                self.absent.append(path)
+                self.absent.add(path)
                 gap = _missing_folder(base, name) or gap
                 continue
 
@@ -164,7 +163,7 @@ class Listing:
         """Git goes on listing tracked files after their folder has become a link."""
         for path in [*self.skipped, *self.ignored]:
             if os.path.islink(self.full(path)) and f"{path}/" in self.folders:
-                self.absent += self._remove_below(f"{path}/")
+                self.absent.update(self._remove_below(f"{path}/"))
 
     def _drop(self, folder: str, reason: Reason) -> None:
         self._remove_below(folder)

@@ -76,7 +76,7 @@ class Survey:
         """Whether a path that is not on disk would be refused or ignored if it were."""
         if self.rule(path):
             return True
-        if path in self._tracked_but_absent:  # git ignores no file that it tracks
+        if path in self.listing.absent:  # git ignores no file that it tracks
             return False
 
         prefix = self.listing.repository_of(path)
@@ -133,10 +133,6 @@ class Survey:
     @cached_property
     def _by_folded_name(self) -> dict[str, str]:
         return {path.casefold(): path for path in (*self.skipped, *self.files)}
-
-    @cached_property
-    def _tracked_but_absent(self) -> set[str]:
-        return set(self.listing.absent)
 
     @cached_property
     def _present(self) -> dict[str, list[str]]:
