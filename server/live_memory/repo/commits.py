@@ -1,7 +1,5 @@
 """Branches, commits and blame, as the guard allows them. Git reads no work file for these."""
 
-import os
-import posixpath
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,6 +9,7 @@ from live_memory.core.span import Span
 from live_memory.repo import masking
 from live_memory.repo.checkout import Checkout
 from live_memory.repo.git import GitError, git
+from live_memory.repo.names import folder_of
 
 TIMEOUT_S = 10
 USUAL_BASES = ("origin/HEAD", "main", "master", "origin/main", "origin/master", "develop", "trunk")
@@ -51,14 +50,13 @@ class Repository:
 
     def __init__(self, checkout: Checkout, path: str = ".") -> None:
         self.checkout = checkout
-        folder = "" if path == "." else path
-        while folder and not scope.has_git(os.path.join(checkout.root, folder)):
-            folder = posixpath.dirname(folder)
-        self.prefix = f"{folder}/" if folder else ""
+        self.prefix = "" if path == "." else f"{path}/"
+        while self.prefix and not scope.has_git(checkout.full(self.prefix)):
+            self.prefix = folder_of(self.prefix)
 
     def run(self, *arguments: str, given: bytes = b"") -> str:
         """The output of a git command in this repository."""
-        folder = os.path.normpath(os.path.join(self.checkout.root, self.prefix))
+        folder = self.checkout.full(self.prefix)
         return git(folder, *arguments, timeout=TIMEOUT_S, given=given)
 
     def run_on_old_content(self, *arguments: str) -> str:
