@@ -19,6 +19,7 @@ from live_memory.index.exact import references
 from live_memory.index.exact.grep import Pattern, grep
 from live_memory.index.parsing.chunks import chunk
 from live_memory.index.storage import location, workers
+from live_memory.index.storage.tables import FILE_SHIFT
 from live_memory.repo import masking
 from tests.support.local import Local
 from tests.support.sandbox import ROOT, copy_plugin
@@ -137,8 +138,8 @@ def test_chunks_are_the_same_before_and_after_indexing(box):
 
 
 def test_the_builder_gives_the_same_index_as_a_question(box, monkeypatch):
-    query = """SELECT path, start, end, symbol, text
-        FROM chunks JOIN files ON files.id = file ORDER BY path, start"""
+    query = f"""SELECT path, start, end, symbol, text
+        FROM chunks JOIN files ON files.id = chunks.id >> {FILE_SHIFT} ORDER BY path, start"""
     with updated(box) as index:
         inline = index.rows(query)
         location.remove_index(index.root)

@@ -25,15 +25,14 @@ CREATE TABLE present(
 CREATE INDEX present_by_version ON present(version, checkout);
 CREATE TABLE versions(
     id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT NOT NULL, digest TEXT NOT NULL,
-    name TEXT NOT NULL, kind TEXT NOT NULL, lines INTEGER NOT NULL, main TEXT NOT NULL,
+    kind TEXT NOT NULL, lines INTEGER NOT NULL, main TEXT NOT NULL,
     is_thin INTEGER NOT NULL, parser_failed INTEGER NOT NULL, mask_marks INTEGER NOT NULL,
-    left_at REAL, left_by INTEGER, -- NULL while any checkout has it
+    left_at REAL, -- NULL while any checkout has it
     UNIQUE(path, digest)
 );
-CREATE INDEX versions_by_name ON versions(name);
 CREATE INDEX versions_left ON versions(left_at) WHERE left_at IS NOT NULL;
 CREATE TABLE chunks(
-    id INTEGER PRIMARY KEY, file INTEGER NOT NULL, start INTEGER NOT NULL, end INTEGER NOT NULL,
+    id INTEGER PRIMARY KEY, start INTEGER NOT NULL, end INTEGER NOT NULL,
     whole_start INTEGER NOT NULL, whole_end INTEGER NOT NULL,
     symbol TEXT NOT NULL, names TEXT NOT NULL, size INTEGER NOT NULL, text TEXT NOT NULL
 );
@@ -63,9 +62,9 @@ def create_views(db: sqlite3.Connection, checkout: int) -> None:
     views = {
         "here": f"""SELECT version AS file_id FROM present
             WHERE checkout = {checkout} AND version IS NOT NULL AND path NOT IN hidden_paths""",
-        "files": f"""SELECT id, path, digest, name, kind, lines, main
+        "files": f"""SELECT id, path, digest, kind, lines, main
             FROM versions WHERE {in_checkout("versions.id", shift=0)}""",
-        "symbols": f"""SELECT definitions.name, symbol, start, end, is_value, chunk, path, kind
+        "symbols": f"""SELECT name, symbol, start, end, is_value, chunk, path, kind
             FROM definitions CROSS JOIN files ON files.id = chunk >> {FILE_SHIFT}""",
     }
     for name, query in views.items():

@@ -1,6 +1,5 @@
 """Stores, loads and removes versions, and records which of them a checkout has."""
 
-import posixpath
 import sqlite3
 import time
 from collections.abc import Iterable
@@ -28,18 +27,17 @@ def add(db: sqlite3.Connection, path: str, digest: str, prepared: Prepared) -> i
     if known is not None:
         return known
 
-    name = posixpath.basename(path).lower()
-    described = (path, digest, name, prepared.kind.value, prepared.lines, prepared.main)
+    described = (path, digest, prepared.kind.value, prepared.lines, prepared.main)
     version = db.execute(
         """INSERT INTO versions(
-            path, digest, name, kind, lines, main, is_thin, parser_failed, mask_marks
-        ) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+            path, digest, kind, lines, main, is_thin, parser_failed, mask_marks
+        ) VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
         (*described, prepared.is_thin, prepared.parser_failed, prepared.mask_marks),
     ).lastrowid
     assert version is not None
 
     db.executemany(
-        f"INSERT INTO chunks VALUES (?1, ?1 >> {FILE_SHIFT}, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         _numbered(version, prepared.chunks),
     )
     db.executemany(
@@ -132,11 +130,10 @@ def place(
     row = (checkout, path, stamp, skipped, version)
     db.execute("INSERT OR REPLACE INTO present VALUES (?, ?, ?, ?, ?)", row)
     db.execute(
-        "UPDATE versions SET left_at = NULL, left_by = NULL WHERE id = ? AND left_at IS NOT NULL",
-        (version,),
+        "UPDATE versions SET left_at = NULL WHERE id = ? AND left_at IS NOT NULL", (version,)
     )
     if before is not None and before != version:
-        _leave(db, checkout, path, before, time.time())
+        _leave(db, path, before, time.time())
 
 
 def displace(db: sqlite3.Connection, checkout: int, path: str, used_at: float) -> None:
@@ -144,7 +141,7 @@ def displace(db: sqlite3.Connection, checkout: int, path: str, used_at: float) -
     before = _placed(db, checkout, path)
     db.execute("DELETE FROM present WHERE checkout = ? AND path = ?", (checkout, path))
     if before is not None:
-        _leave(db, checkout, path, before, used_at)
+        _leave(db, path, before, used_at)
 
 
 def _placed(db: sqlite3.Connection, checkout: int, path: str) -> int | None:
@@ -153,11 +150,11 @@ def _placed(db: sqlite3.Connection, checkout: int, path: str) -> int | None:
     return row[0] if row else None
 
 
-def _leave(db: sqlite3.Connection, checkout: int, path: str, version: int, used_at: float) -> None:
+def _leave(db: sqlite3.Connection, path: str, version: int, used_at: float) -> None:
     db.execute(
-        """UPDATE versions SET left_at = ?, left_by = ?
+        """UPDATE versions SET left_at = ?
         WHERE id = ? AND NOT EXISTS (SELECT 1 FROM present WHERE version = versions.id)""",
-        (used_at, checkout, version),
+        (used_at, version),
     )
 
     # No scrub is needed: the path keeps other versions, so a purge of it would still scrub.
