@@ -6,7 +6,7 @@ import random
 import re
 from pathlib import Path
 
-from live_memory.boot import scope, tool
+from live_memory.boot import tool
 from live_memory.compare import copies
 from live_memory.compare.measure import Transcript
 from live_memory.compare.plan import Plan
@@ -108,21 +108,16 @@ def _cache_of_its_own(plan: Plan) -> dict[str, str]:
     more make it unique, for subagents too, and change nothing else.
     """
     limit = os.environ.get(_SHELL_LIMIT, "")
-    for file in _settings_files(plan):
+    for file in claude_settings.of_session(plan.project):
         limit = str(file.section("env").get(_SHELL_LIMIT, limit))
 
     limit_ms = int(limit) if limit.isdecimal() else _USUAL_SHELL_LIMIT_MS
     return {_SHELL_LIMIT: str(limit_ms + random.randrange(1, 60_000))}
 
 
-def _settings_files(plan: Plan) -> list[claude_settings.SettingsFile]:
-    root = plan.conditions.repository
-    return claude_settings.settings_files(scope.main_worktree(root), root, plan.project)
-
-
 def _installed_copies(plan: Plan) -> list[str]:
     names = {"live-memory@live-memory"}
-    for file in _settings_files(plan):
+    for file in claude_settings.of_session(plan.project):
         for name in file.section("enabledPlugins"):
             if name.startswith("live-memory@"):
                 names.add(name)

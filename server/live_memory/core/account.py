@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from live_memory.boot import home, scope
+from live_memory.boot import home
 from live_memory.boot.errors import Problem
 from live_memory.core import claude_settings
 
@@ -71,8 +71,7 @@ def describe(project: str) -> Account:
     from_settings = False
     helper_cache_ttl = None
 
-    root = scope.checkout_root(project)
-    for file in claude_settings.settings_files(scope.main_worktree(root), root, project):
+    for file in claude_settings.of_session(project):
         chosen = {name: file.values[name] for name in _SETTINGS if file.values.get(name)}
         exported = _exported(file)
         named = [*chosen, *filter(_VARIABLE.match, exported)]

@@ -55,6 +55,12 @@ def settings_files(*projects: str) -> list[SettingsFile]:
     return [SettingsFile(kind, path, home.read_object(str(path))) for path, kind in places.items()]
 
 
+def of_session(project: str) -> list[SettingsFile]:
+    """The settings files of a session that started in this folder, weakest first."""
+    root = scope.checkout_root(project)
+    return settings_files(scope.main_worktree(root), root, project)
+
+
 def is_declined(key: str) -> bool:
     """Whether the user told Claude Code not to use this API key."""
     return key[-20:] in state().get("customApiKeyResponses", {}).get("rejected", [])

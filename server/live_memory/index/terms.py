@@ -138,6 +138,11 @@ def keywords(question: str, limit: int = _MAX_TERMS) -> list[str]:
     return both_ends([token for token in found if token not in STOP_WORDS] or found, limit)
 
 
+def keyword_roots(text: str) -> set[str]:
+    """The words by which two texts are compared."""
+    return set(map(root, keywords(text)))
+
+
 def pairs(question: str) -> list[tuple[str, str]]:
     """Keywords that stand side by side, as in "error handler"."""
     found = []

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from live_memory.index.search.query import Hit
-from live_memory.index.terms import keywords, root, terms
+from live_memory.index.terms import keyword_roots, root, terms
 from live_memory.memory import validity
 from live_memory.memory.disk import Disk
 from live_memory.memory.notes import Note, NoteKind
@@ -38,7 +38,7 @@ class Recalled:
 
 def recall(store: Store, disk: Disk, question: str, may_be_confined: bool) -> Recalled:
     """The notes that go with a question: its best matches, and the answer before it."""
-    asked = _keywords(question)
+    asked = keyword_roots(question)
     matches = _visible(disk, store.notes.search(question, CANDIDATES))
     bearing = [note for note in matches if _overlap(asked, _words(note)) >= BEARS_ON]
     bearing.sort(key=lambda note: note.kind is not NoteKind.USER)
@@ -70,7 +70,7 @@ def recall(store: Store, disk: Disk, question: str, may_be_confined: bool) -> Re
 
 def answering(store: Store, disk: Disk, prompt: str) -> list[Note]:
     """The current notes that answer a prompt, best first. Usually there is none."""
-    asked = _keywords(prompt)
+    asked = keyword_roots(prompt)
     current: dict[str, Note] = {}
     for note in _visible(disk, store.notes.search(prompt, CANDIDATES)):
         is_wanted = len(current) < MOST and note.text not in current and _answers(asked, note)
@@ -103,7 +103,7 @@ def _visible(disk: Disk, notes: Iterable[Note]) -> list[Note]:
 
 def _answers(asked: set[str], note: Note) -> bool:
     """Whether the note's subject is that of the question, and not merely near it."""
-    subject = _keywords(note.question or note.text)
+    subject = keyword_roots(note.question or note.text)
     shared = len(asked & subject)
     if not shared or shared / math.sqrt(len(asked) * len(subject)) < BY_CHANCE:
         return False
@@ -114,10 +114,6 @@ def _answers(asked: set[str], note: Note) -> bool:
 
 def _overlap(first: set[str], second: set[str]) -> float:
     return len(first & second) / max(1, min(len(first), len(second)))
-
-
-def _keywords(text: str) -> set[str]:
-    return set(map(root, keywords(text)))
 
 
 def _words(note: Note) -> set[str]:

@@ -11,7 +11,8 @@ from operator import itemgetter
 from live_memory.core.span import Span
 from live_memory.index.search.mentions import named_files
 from live_memory.index.search.query import Hit, Query
-from live_memory.memory.trails import MAX_FILES, Trail, Trails, terms
+from live_memory.index.terms import keyword_roots
+from live_memory.memory.trails import MAX_FILES, Trail, Trails
 
 HALF_LIFE_S = 60 * 24 * 3600
 MOST_VOTERS = 50
@@ -33,7 +34,7 @@ class Suggestions:
         self._trails = trails
         self._text = text
         self._files = files
-        words = terms(text)
+        words = keyword_roots(text)
         self._in_words = {one: _cosine(words, set(one.words.split())) for one in trails.walked()}
         # The cube lets a close match outvote many loose ones.
         self._close = _voters({trail: alike**3 for trail, alike in self._in_words.items()})

@@ -14,7 +14,7 @@ from live_memory.boot.inbox import MAX_LINE, Record
 from live_memory.core.database import Database
 from live_memory.core.settings import Settings
 from live_memory.core.span import Span
-from live_memory.index.terms import keywords, root
+from live_memory.index.terms import keyword_roots
 from live_memory.memory.disk import Anchor
 from live_memory.memory.notes import brief
 from live_memory.repo.masking import mask
@@ -146,7 +146,7 @@ def _joined(words: Iterable[str]) -> str:
 
 def start(trails: Trails, session: str, question: str, cited: Iterable[Anchor]) -> None:
     """Start the trail of an ask, at the places that its answer cites."""
-    trail = trails.start(time.time(), session, brief(question), terms(question))
+    trail = trails.start(time.time(), session, brief(question), keyword_roots(question))
     for anchor in cited:
         trails.extend(trail, Step(anchor.path, anchor.span, CITED))
     prune(trails)
@@ -161,7 +161,7 @@ def record_prompt(trails: Trails, settings: Settings, session: str, prompt: str,
 
 def terms_of_prompt(prompt: str) -> set[str]:
     """All that is kept of a prompt. Empty if it is too short to start a trail."""
-    words = terms(mask(prompt))
+    words = keyword_roots(mask(prompt))
     return words if len(words) >= FEWEST_TERMS else set()
 
 
@@ -198,8 +198,3 @@ def previous(trails: Trails, session: str) -> str:
     now = time.time()
     recent = trails.recent(session, now - PREVIOUS_WITHIN_S, now)
     return next((trail.question for trail in recent if trail.question), "")
-
-
-def terms(text: str) -> set[str]:
-    """The words by which trails are compared."""
-    return set(map(root, keywords(text)))

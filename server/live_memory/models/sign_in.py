@@ -15,7 +15,7 @@ import time
 from dataclasses import dataclass, replace
 from typing import Any
 
-from live_memory.boot import home, scope
+from live_memory.boot import home
 from live_memory.boot.errors import Problem
 from live_memory.core import account, claude_settings
 from live_memory.core.children import spawn
@@ -166,8 +166,7 @@ async def _status(sign_in: SignIn, folder: str, options: tuple[str, ...]) -> dic
 
 def _fingerprint(planned: SignIn, project: str) -> str:
     """A hash of all that decides the sign-in. Of the stored login, only its file's stamp."""
-    root = scope.checkout_root(project)
-    files = claude_settings.settings_files(scope.main_worktree(root), root, project)
+    files = claude_settings.of_session(project)
     config = claude_settings.config_dir()
     grounds = [
         [_stamp(planned.program), claude_settings.is_trusted(project), str(config)],

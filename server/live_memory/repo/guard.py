@@ -169,8 +169,7 @@ def _marked(marks: attributes.Attributes, mark: attributes.Mark) -> Iterator[_Ru
 def _settings(listing: Listing, project: str) -> Iterator[_Rules]:
     """The session's rules hold in every checkout, and each repository's own hold in it."""
     root = listing.root
-    session = scope.checkout_root(project)
-    of_session = claude_settings.settings_files(scope.main_worktree(session), session, project)
+    of_session = claude_settings.of_session(project)
     projects = _rule_bases(root, project)
     files = claude_settings.settings_files(*projects)
 

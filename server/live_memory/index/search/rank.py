@@ -24,7 +24,7 @@ from live_memory.index.search.mentions import named_lines
 from live_memory.index.search.query import LEAST_EVIDENCE, Hit, Query
 from live_memory.index.search.subject import Subject, Symbol
 from live_memory.index.storage.tables import chunk_ids
-from live_memory.index.terms import keywords, root
+from live_memory.index.terms import keyword_roots, keywords
 
 NEAREST = 1000  # chunks by meaning; the last of them is taken to be unrelated
 # The cosine of texts that have nothing in common, where there are too few chunks to show it.
@@ -56,8 +56,8 @@ class Search:
         self._catalogue = catalogue
         self._subject = subject
         self._query = query
-        self._roots = set(map(root, keywords(subject.text)))
-        opening_roots = set(map(root, keywords(subject.opening)))
+        self._roots = keyword_roots(subject.text)
+        opening_roots = keyword_roots(subject.opening)
         self._fusion = Fusion(catalogue, paths.kind_worth(opening_roots, subject.is_report))
         self._matcher = Matcher(catalogue, self._fusion.worth, self._add_whereabouts())
 
