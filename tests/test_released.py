@@ -128,7 +128,7 @@ def test_a_secret_that_a_release_let_through_does_not_outlive_the_update(box, ap
     box.use("openai").api.say("You sign in with 83920174655 (db.py:2).", "Fine.")
     with release.running(box, old):
         release.read(box, "db.py")
-        box.cli("ask", "How does db.py sign in?")
+        box.cli("ask", "How does db.py sign in, and is 83920174655 for that?")
     assert b"83920174655" in box.stored_bytes()
 
     local = Local(box)

@@ -1,8 +1,9 @@
 """Opens a checkout's memory, and brings it in line with the hooks and the disk before any use."""
 
 import contextlib
+import functools
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from live_memory.boot import home, inbox, permissions
@@ -14,6 +15,7 @@ from live_memory.core.settings import Settings
 from live_memory.index.checkout_index import Index
 from live_memory.memory import blocks, erase, statistics, trails
 from live_memory.memory.disk import Disk
+from live_memory.memory.notes import masked
 from live_memory.memory.statistics import Payload, Trouble
 from live_memory.memory.stores import Store
 from live_memory.repo import masking
@@ -157,18 +159,24 @@ def _mask_again(store: Store, checkout: Checkout) -> None:
 
 
 def _mask_notes(store: Store, checkout: Checkout) -> None:
-    """A note may repeat a secret of its files in words that masking cannot know for one."""
-    notes = store.notes.all()
-    paths = {path for note in notes for path in note.paths}
-    secrets_of = {path: checkout.masked_words(path) for path in paths}
-    for note in notes:
-        masked = note.masked({secret for path in note.paths for secret in secrets_of[path]})
-        if masked != note:
-            store.notes.update(masked)
+    """A note or a question may repeat a file's secret in words that masking cannot know for one."""
+    words_of = functools.cache(checkout.masked_words)
 
-    questions = [trail.question for trail in store.trails.walked()]
+    def secrets_in(paths: Iterable[str]) -> set[str]:
+        return {secret for path in paths for secret in words_of(path)}
+
+    for note in store.notes.all():
+        remasked = note.masked(secrets_in(note.paths))
+        if remasked != note:
+            store.notes.update(remasked)
+        if remasked.question != note.question:
+            store.trails.erase((), [note.question])
+
     store.trails.prune(empty_before=time.time() - trails.FOLLOWS_WITHIN_S)
-    store.trails.erase((), [text for text in questions if masking.mask(text) != text])
+    for trail in store.trails.walked():
+        secrets = secrets_in(store.trails.files(trail.id))
+        if masked(trail.question, secrets) != trail.question.strip():
+            store.trails.erase((), [trail.question])
 
 
 def _mask_window(store: Store, checkout: Checkout | None) -> None:
