@@ -108,9 +108,8 @@ def change_of_subject(corpora, retrieval):
                 state.index.catch_up(state.checkout, "", float("inf"))
                 query = misleading_query(state, question, gold - set(gold_paths(question)))
                 suggestions = Suggestions(state.store.trails, query.text, state.checkout.files)
-                for run, one in zip(
-                    runs.values(), (query, suggestions.added_to(query)), strict=True
-                ):
+                misled = suggestions.added_to(query, at_hand=query.recent)
+                for run, one in zip(runs.values(), (query, misled), strict=True):
                     hits = retrieve(state.index, state.checkout, one).hits
                     run[question["id"]] = [(hit.path, hit.span.start, hit.span.end) for hit in hits]
 

@@ -150,7 +150,7 @@ def test_after_learn_an_ask_gets_what_past_work_needed_beside_the_open_file(box,
     def sent_for(question):
         api.calls.clear()
         api.script = session([alpha, (TOOL, {"question": question})])
-        run_client(box, CLAUDE, "Go")
+        run_client(box, CLAUDE, "Tidy up some old helpers")
         return companion_calls(api)[0].text
 
     assert "def beta_0" not in sent_for("What else must change for a login?")

@@ -138,10 +138,10 @@ def test_a_prompt_that_leads_somewhere_else_each_time_points_nowhere(asked):
     assert scores[0] > 0.7 and scores[-1] < 0.3
 
 
-def worked_on(local, prompt, *paths):
-    prompted(local, prompt, session="past")
+def worked_on(local, prompt, *paths, session="past"):
+    prompted(local, prompt, session)
     for path in paths:
-        local.saw(path, session="past")
+        local.saw(path, session=session)
 
 
 def searched(local, query):
@@ -153,11 +153,16 @@ def test_the_files_at_hand_bring_those_that_earlier_work_needed_beside_them(aske
     worked_on(asked, "Make the nightly invoice export resumable", "alpha.py", "beta.py")
     worked_on(asked, "Now translate the welcome banner", "gamma.py")
     other = in_a_new_worktree(asked)
-    assert "def beta_0" not in other.prompt("What else must change for a login?")
+    worked_on(other, "Tidy up some old helpers", "alpha.py", session="now")
+    worked_on(other, "Look for unused functions", session="beside")
+    other.saw("alpha.py", 1, 1, "grep", session="beside")
 
-    other.saw("alpha.py")
-    assert "def beta_0" not in other.prompt("Where is the zeppelin?")  # nothing matches
-    sent = other.prompt("What else must change for a new password?")
+    def sent_for(question, session):
+        return other.prompt(question, session=session)
+
+    assert "def beta_0" not in sent_for("What else must change for a login?", "beside")
+    assert "def beta_0" not in sent_for("Where is the zeppelin?", "now")  # nothing matches
+    sent = sent_for("Is any password hashed twice?", "now")
     assert "def beta_0" in sent and "def gamma_0" not in sent
 
 
@@ -178,7 +183,9 @@ def test_after_a_change_of_subject_the_best_matches_stay_ahead_of_related_work(a
     asked.box.write("notes.txt", "The rollout starts on Monday.\n")
     asked.box.commit()
     other = in_a_new_worktree(asked)
-    other.saw("alpha.py")
+    worked_on(other, "Tidy up some old helpers", "alpha.py", session="now")
 
-    evidence = other.prompt("When does the rollout start?").partition("[evidence]")[2]
+    evidence = other.prompt("When does the rollout start?", session="now").partition("[evidence]")[
+        2
+    ]
     assert evidence.index("on Monday") < evidence.index("def beta_0")

@@ -1,6 +1,7 @@
 """Step 2, which reads: find the code and the notes that the question needs."""
 
 import re
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -23,6 +24,8 @@ from live_memory.memory.suggestions import Suggestions
 from live_memory.models import choose
 from live_memory.repo.text import LeftOut
 
+RECENT_FILES = 20
+RECENT_S = 24 * 3600
 LAST_EDITS = 4
 # Room for one long answer or report, unless that is more than this share of the evidence.
 NOTE_TOKENS, NOTE_SHARE = 3000, 0.25
@@ -95,13 +98,15 @@ def gather(store: Store, disk: Disk, snapshot: Snapshot, question: Question) -> 
 def _with_memory(
     query: Query, store: Store, disk: Disk, question: Question, recalled: Recalled
 ) -> Query:
+    session = question.caller.session
     query = replace(
         query,
-        recent=store.reading.at_hand(),
-        previous=trails.previous(store.trails, question.caller.session),
+        recent=tuple(store.reading.recent(RECENT_FILES, since=time.time() - RECENT_S)),
+        previous=trails.previous(store.trails, session),
         trail=recalled.places,
     )
-    return Suggestions(store.trails, question.text, disk.checkout.files).added_to(query)
+    suggestions = Suggestions(store.trails, question.text, disk.checkout.files)
+    return suggestions.added_to(query, trails.at_hand(store.trails, session))
 
 
 def _fitting(notes: Sequence[Note], budget: Budget) -> tuple[Note, ...]:

@@ -9,8 +9,6 @@ from live_memory.core.database import Database
 
 # Far more than a window holds. Older files stay learned, and the index has their text.
 MAX_WAITING = 5000
-FILES_AT_HAND = 20
-AT_HAND_FOR_S = 24 * 3600
 # Longer than any subagent runs.
 SUBAGENT_KEPT_S = 24 * 3600
 
@@ -74,10 +72,6 @@ class Reading:
         query = """SELECT path FROM learned WHERE max(at, changed) > ?
             ORDER BY max(at, changed) DESC LIMIT ?"""
         return self._db.column(query, since, limit)
-
-    def at_hand(self) -> tuple[str, ...]:
-        """The files that the agent is working among, newest first."""
-        return tuple(self.recent(FILES_AT_HAND, since=time.time() - AT_HAND_FOR_S))
 
     def erase(self, paths: Collection[str]) -> None:
         for path in paths:

@@ -1,10 +1,11 @@
 """Suggests files from the trails. Those that are like the work at hand vote for where they went."""
 
+import functools
 import heapq
 import math
 import time
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from operator import itemgetter
 
@@ -18,7 +19,7 @@ HALF_LIFE_S = 60 * 24 * 3600
 MOST_VOTERS = 50
 # A standing vote for no file. A lone trail that shares 37% of the words is as strong.
 DOUBT = 0.05
-# The same for related work, where it takes a few trails that share some words or files.
+# The same for related work. A lone trail that shares a third of the words, or files, is as strong.
 RELATED_DOUBT = 0.1
 # A file with this share of the votes leads the results of a search.
 SURE = 0.4
@@ -39,11 +40,10 @@ class Suggestions:
         # The cube lets a close match outvote many loose ones.
         self._close = _voters({trail: alike**3 for trail, alike in self._in_words.items()})
 
-    def added_to(self, query: Query) -> Query:
+    def added_to(self, query: Query, at_hand: Sequence[str] = ()) -> Query:
         """The query, with the places of close matches and the files of related work."""
-        return replace(
-            query, trail=(*query.trail, *self._places()), related=self._related(query.recent)
-        )
+        related = functools.partial(self._related, at_hand)
+        return replace(query, trail=(*query.trail, *self._places()), related=related)
 
     def shares(self) -> dict[str, float]:
         """The files that similar words led to, each with its share of all votes. The best first.
@@ -68,11 +68,11 @@ class Suggestions:
             others += hits[1:]
         return [*best, *others]
 
-    def _related(self, recent: Collection[str]) -> dict[str, float]:
+    def _related(self, recent: Sequence[str]) -> dict[str, float]:
         """The files that work like this also needed, scored from 0 to 1. The best first.
 
         Most prompts say little in words. So a trail is alike too if it passed the files at hand:
-        those that the text names, and the recent ones, of which the newest count most.
+        those that the text names, and the session's own, of which the newest count most.
         """
         at_hand = {path: rank**-0.5 for rank, path in enumerate(recent, 1)}
         at_hand |= dict.fromkeys(named_files(self._text, self._files), 1.0)

@@ -35,6 +35,8 @@ FOLLOWS_WITHIN_S = 15 * 60
 FEWEST_TERMS = 3
 # How long a follow-up such as "and its tests?" can lean on the question before it.
 PREVIOUS_WITHIN_S = 30 * 60
+# What a session is still working among. Counting other sessions' files, or grep's, undoes the gain.
+FILES_AT_HAND, AT_HAND_FOR_S = 20, 24 * 3600
 # A trail that has no step after this long will get none, and its terms are not worth keeping.
 _EMPTY_FOR_S = 7 * 24 * 3600
 
@@ -198,3 +200,12 @@ def previous(trails: Trails, session: str) -> str:
     now = time.time()
     recent = trails.recent(session, now - PREVIOUS_WITHIN_S, now)
     return next((trail.question for trail in recent if trail.question), "")
+
+
+def at_hand(trails: Trails, session: str) -> list[str]:
+    """The last files on the session's own trails, newest first."""
+    now = time.time()
+    paths: list[str] = []
+    for trail in trails.recent(session, now - AT_HAND_FOR_S, now)[:FILES_AT_HAND]:
+        paths += [step.path for step in reversed(trails.steps(trail.id))]
+    return list(dict.fromkeys(paths))[:FILES_AT_HAND]

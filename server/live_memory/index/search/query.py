@@ -1,7 +1,7 @@
 """What is asked of a search, and what comes back."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 
 from live_memory.core.span import Span
 
@@ -26,7 +26,8 @@ class Query:
     previous: str = ""  # the question before it, which a follow-up leans on
     within: str = ""  # the subfolder in which the session works, without a final slash
     trail: tuple[Hit, ...] = ()  # where similar questions ended, scored from 0 to 1
-    related: Mapping[str, float] = field(default_factory=dict)  # what similar work also needed
+    # The files that similar work also needed, scored likewise. It is called only if they count.
+    related: Callable[[], Mapping[str, float]] = dict
     embedding_model: str = "off"  # the setting
 
 

@@ -223,9 +223,9 @@ class Search:
         """The subject may have changed, so the text's own best stay first, and none stays none."""
         own = []
         is_broad = self._subject.evidence_tokens > LEAST_EVIDENCE
-        if self._query.related and self._fusion.chunks and is_broad:
+        if is_broad and self._fusion.chunks and (related := self._query.related()):
             own = self._fusion.best(_BEFORE_RELATED_WORK)
-            self._add_best_of_each("related work", self._query.related)
+            self._add_best_of_each("related work", related)
         return list(dict.fromkeys([*own, *self._fusion.best(limit)]))
 
     def _add_best_of_each(self, signal: str, files: Mapping[str, float]) -> None:
