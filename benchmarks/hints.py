@@ -160,7 +160,7 @@ class Replay:
             before = defaultdict(dict)
             for reply, carried in session.requests.values():
                 bill += dollars(reply.model, **reply.tokens._asdict())
-                was_cached = reply.tokens.cache_read_tokens * 2 > reply.tokens.prompt
+                was_cached = reply.tokens.cache_read_tokens * 2 > reply.tokens.prompt_tokens
                 for kind, tokens in carried.items():
                     read = min(tokens, before[reply.agent].get(kind, 0)) if was_cached else 0
                     usage = {"cache_read_tokens": read, "cache_write_tokens": tokens - read}
@@ -171,7 +171,7 @@ class Replay:
 
 @functools.cache
 def dollars(model, **tokens):
-    priced = money.price(model, tokens)
+    priced = money.price(model, money.Usage(**tokens))
     return float(priced.total_price) if priced else 0
 
 

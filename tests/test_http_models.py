@@ -9,6 +9,7 @@ from unittest.mock import patch
 import pytest
 
 from live_memory.core import settings
+from live_memory.core.money import Usage
 from live_memory.models import dialects, meter
 from live_memory.models.anthropic_api import AnthropicModel
 from live_memory.models.openai_api import OpenAIModel
@@ -21,7 +22,6 @@ from live_memory.models.protocol import (
     RequestTooLarge,
     Route,
     ToolSpec,
-    Usage,
     refuse_dearer,
 )
 from tests.support.api import Fail, Say

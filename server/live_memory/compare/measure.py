@@ -113,8 +113,8 @@ class Transcript:
         """A lower bound by model, from messages that are printed before their output is counted."""
         by_model: dict[str, Spend] = {}
         for reply in {reply.id: reply for reply in self._replies()}.values():
+            price = money.price(reply.model, reply.tokens)
             tokens = reply.tokens._asdict()
-            price = money.price(reply.model, tokens)
             spend = Spend(**tokens, cost_usd=float(price.total_price) if price else None)
             by_model[reply.model] = by_model.get(reply.model, Spend()).plus(spend)
         return by_model

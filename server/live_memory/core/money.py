@@ -3,13 +3,11 @@
 import contextlib
 import math
 import re
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from genai_prices.types import PriceCalculation
 
-_PROMPT_PARTS = ("input_tokens", "cache_read_tokens", "cache_write_tokens")
 # Such as `us.anthropic.claude-haiku-4-5-20251001-v1:0`.
 _BEDROCK_NAME = re.compile(r"anthropic\.claude")
 # Nobody can run these on a server of their own, so such a server is a gateway to their seller.
@@ -18,12 +16,26 @@ _HOSTED_ONLY = re.compile(r"claude|gemini|grok|gpt-\d|\bo\d|deepseek-flash")
 _LONG_CONTEXT = "[1m]"
 
 
-def price(model: str, tokens: Mapping[str, int], url: str = "") -> "PriceCalculation | None":
-    """The list price at `url`, or None if unknown. `input_tokens` excludes the cache's tokens."""
+class Usage(NamedTuple):
+    """One request's tokens, as reported. Input excludes cache reads and writes."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    cache_write_1h_tokens: int = 0  # the part of the writes that went to the one-hour cache
+
+    @property
+    def prompt_tokens(self) -> int:
+        return self.input_tokens + self.cache_read_tokens + self.cache_write_tokens
+
+
+def price(model: str, tokens: Usage, url: str = "") -> "PriceCalculation | None":
+    """The list price at `url`, or None if unknown."""
     import genai_prices  # on need, as its data takes longer to load than a search takes
 
-    counts = {name: count for name, count in tokens.items() if count}
-    counts["input_tokens"] = sum(tokens.get(name, 0) for name in _PROMPT_PARTS)
+    counts = {name: count for name, count in tokens._asdict().items() if count}
+    counts["input_tokens"] = tokens.prompt_tokens
     usage = genai_prices.Usage(**counts)
     model = model.removesuffix(_LONG_CONTEXT)
 

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from live_memory.models.protocol import ModelError, Reply, Request, Route, Usage
+from live_memory.core.money import Usage
+from live_memory.models.protocol import ModelError, Reply, Request, Route
 
 # What Claude Code's short names mean today. The API itself knows none of them.
 ALIASES = {

@@ -5,11 +5,12 @@ import functools
 import re
 import time
 from collections.abc import AsyncIterator, Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, Protocol
 
 from live_memory.core import money, settings
+from live_memory.core.money import Usage
 from live_memory.core.threads import in_thread
 from live_memory.models.messages import ALIASES
 from live_memory.models.protocol import (
@@ -19,7 +20,6 @@ from live_memory.models.protocol import (
     ModelError,
     Reply,
     Route,
-    Usage,
 )
 
 # Each try pays for one round of the dearer model before it can be told.
@@ -75,7 +75,7 @@ def facts(route: Route) -> Facts:
 
 
 def _price(route: Route, model: str, usage: Usage) -> "PriceCalculation | None":
-    return money.price(ALIASES.get(model, model), asdict(usage), route.url)
+    return money.price(ALIASES.get(model, model), usage, route.url)
 
 
 class Purpose(StrEnum):

@@ -8,6 +8,7 @@ import httpx2
 from pydantic import BaseModel
 
 from live_memory import __version__
+from live_memory.core.money import Usage
 from live_memory.models import dialects, messages
 from live_memory.models.conversation import Adjusted, ToolCall, converse, refuse_printed_call, send
 from live_memory.models.http_errors import CUT_STREAM, Endpoint
@@ -19,7 +20,6 @@ from live_memory.models.protocol import (
     Route,
     ToolSpec,
     Transient,
-    Usage,
     refuse_dearer,
 )
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from live_memory.boot.errors import Problem
+from live_memory.core.money import Usage
 
 SHORT_CACHE_S, LONG_CACHE_S = 300, 3600
 # How long calls pause at a plan's limit if Claude Code gives no figure for its reset.
@@ -44,21 +45,6 @@ class Route:
     def has_long_cache(self) -> bool:
         """Whether cache writes go to the one-hour cache, which costs more to write."""
         return self.cache_ttl_s >= LONG_CACHE_S
-
-
-@dataclass(frozen=True)
-class Usage:
-    """One request's tokens, as reported. Input excludes cache reads and writes."""
-
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cache_read_tokens: int = 0
-    cache_write_tokens: int = 0
-    cache_write_1h_tokens: int = 0  # the part of the writes that went to the one-hour cache
-
-    @property
-    def prompt_tokens(self) -> int:
-        return self.input_tokens + self.cache_read_tokens + self.cache_write_tokens
 
 
 @dataclass(frozen=True)

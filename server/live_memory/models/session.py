@@ -218,7 +218,7 @@ class _Conversation:
         reply = self._reply
         usage = messages.usage(result.get("usage") or {})
         if self._route.has_long_cache:  # a mod is not told which cache was written
-            usage = replace(usage, cache_write_1h_tokens=usage.cache_write_tokens)
+            usage = usage._replace(cache_write_1h_tokens=usage.cache_write_tokens)
         if result.get("isAnswered") or result.get("streamed") or usage.prompt_tokens:
             reply.rounds.append(usage)
 

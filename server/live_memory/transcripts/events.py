@@ -10,11 +10,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
 from live_memory.boot import tool
+from live_memory.core.money import Usage
 
 Row = dict[str, Any]
 
@@ -43,21 +44,6 @@ class Skipped:
         counts = {"damaged lines": self.damaged, "unreadable files": self.unreadable_files}
         listed = ", ".join(f"{what}: {count:,}" for what, count in counts.items() if count)
         return f"Skipped {listed}." if listed else ""
-
-
-class Tokens(NamedTuple):
-    """A request's usage, under the names that `money.price` takes."""
-
-    input_tokens: int
-    output_tokens: int
-    cache_read_tokens: int
-    cache_write_tokens: int
-    cache_write_1h_tokens: int  # a part of the line above
-
-    @property
-    def prompt(self) -> int:
-        """The size of all that was sent."""
-        return self.input_tokens + self.cache_read_tokens + self.cache_write_tokens
 
 
 @dataclass(frozen=True)
@@ -98,7 +84,7 @@ class Reply:
     agent: str  # empty for the main agent
     cwd: str
     model: str
-    tokens: Tokens
+    tokens: Usage
     calls: tuple[Call, ...]
 
 
@@ -268,7 +254,7 @@ def _reply(row: _AssistantRow) -> list[Event]:
     usage = message.usage or _Usage()
     written = usage.cache_creation_input_tokens or 0
     for_an_hour = (usage.cache_creation or _CacheWrites()).ephemeral_1h_input_tokens or 0
-    tokens = Tokens(
+    tokens = Usage(
         input_tokens=usage.input_tokens or 0,
         output_tokens=usage.output_tokens or 0,
         cache_read_tokens=usage.cache_read_input_tokens or 0,

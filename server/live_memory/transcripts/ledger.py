@@ -14,8 +14,9 @@ from dataclasses import dataclass
 
 from live_memory.boot import shell
 from live_memory.boot.pointers import EDITING_TOOLS, SHELLS
+from live_memory.core.money import Usage
 from live_memory.transcripts import events
-from live_memory.transcripts.events import Call, HookText, Reply, Result, Skipped, Tokens
+from live_memory.transcripts.events import Call, HookText, Reply, Result, Skipped
 from live_memory.transcripts.sessions import PastSession
 
 _READING_TOOLS = ("Read", "Grep", "Glob", "LS", "LSP", "NotebookRead")
@@ -80,7 +81,7 @@ class Request:
     activity: Activity
     plugin_bytes: int  # of live-memory's replies and hints, which entered the context with it
     found_bytes: int  # the same for reads and searches, less files that the session edits
-    tokens: Tokens
+    tokens: Usage
 
 
 @dataclass(frozen=True)
@@ -166,7 +167,7 @@ class Ledger:
                 subagent=row["subagent"],
                 model=row["model"],
                 activity=Activity(row["activity"]),
-                tokens=Tokens(row["input"], row["output"], row["read"], row["write"], row["hour"]),
+                tokens=Usage(row["input"], row["output"], row["read"], row["write"], row["hour"]),
                 plugin_bytes=int(row["plugin_bytes"]),
                 found_bytes=int(row["found_bytes"]),
             )

@@ -14,10 +14,10 @@ from pydantic import BaseModel, computed_field
 from live_memory.answer.left_out import counted
 from live_memory.boot.hook import EXPLORERS
 from live_memory.core import money
-from live_memory.core.money import dollars
+from live_memory.core.money import Usage, dollars
 from live_memory.memory import statistics
 from live_memory.models.messages import ALIASES
-from live_memory.transcripts.events import Skipped, Tokens
+from live_memory.transcripts.events import Skipped
 from live_memory.transcripts.ledger import Activity, Ledger, Request, Reread
 from live_memory.transcripts.sessions import PastSession
 from live_memory.usage.screen import WIDTH, paragraph, path_within
@@ -191,11 +191,11 @@ def _carrying(request: Request, new: int, carried: int) -> float | None:
     return written * _write(rates, tokens) + min(carried, tokens.cache_read_tokens) * rates.read
 
 
-def _write(rates: _Rates, tokens: Tokens) -> float:
+def _write(rates: _Rates, tokens: Usage) -> float:
     return rates.hour_write if tokens.cache_write_1h_tokens else rates.write
 
 
-def _cost(model: str, tokens: Tokens) -> float | None:
+def _cost(model: str, tokens: Usage) -> float | None:
     rates = _rates(model, tokens)
     if not rates:
         return None
@@ -208,18 +208,18 @@ def _cost(model: str, tokens: Tokens) -> float | None:
     )
 
 
-def _rates(model: str, tokens: Tokens) -> _Rates | None:
-    steps = max(1, math.ceil(tokens.prompt / _TIER_STEP))
+def _rates(model: str, tokens: Usage) -> _Rates | None:
+    steps = max(1, math.ceil(tokens.prompt_tokens / _TIER_STEP))
     return _rates_at(model, steps * _TIER_STEP)
 
 
 @functools.lru_cache(maxsize=1000)
 def _rates_at(model: str, size: int) -> _Rates | None:
     """The prices for a prompt of this size, found by pricing a prompt of each kind of token."""
-    plain = money.price(model, {"input_tokens": size, "output_tokens": size})
-    read = money.price(model, {"cache_read_tokens": size})
-    write = money.price(model, {"cache_write_tokens": size})
-    hour = money.price(model, {"cache_write_tokens": size, "cache_write_1h_tokens": size})
+    plain = money.price(model, Usage(input_tokens=size, output_tokens=size))
+    read = money.price(model, Usage(cache_read_tokens=size))
+    write = money.price(model, Usage(cache_write_tokens=size))
+    hour = money.price(model, Usage(cache_write_tokens=size, cache_write_1h_tokens=size))
     if not (plain and read and write and hour):
         return None
 
