@@ -38,7 +38,7 @@ from live_memory.memory.stores import Store
 from live_memory.models import choose, keep_warm, prompts
 from live_memory.models.keep_warm import Clock, Schedule
 from live_memory.models.meter import Meter, Purpose
-from live_memory.models.protocol import Model, PromptTooLong, Reply
+from live_memory.models.protocol import Model, PromptTooLong
 from live_memory.repo.checkout import Checkout
 
 TIMEOUT_S = 25
@@ -61,13 +61,11 @@ async def ping(
     if not _is_still_of_use(store, checkout, settings, last):
         return False
 
-    reply = Reply()
     deadline = time.monotonic() + TIMEOUT_S
     request = replace(last.prompt.request, tail=prompts.PING, deadline=deadline)
     meter = Meter(store.accounts, settings.daily_call_limit)
     try:
-        async with meter.call(model, Purpose.KEEP_WARM, reply):
-            await asyncio.wait_for(model.ping(request, reply), TIMEOUT_S)
+        reply = await meter.call(model, Purpose.KEEP_WARM, request)
     except (Problem, TimeoutError) as error:
         cause = redact(str(error)) or "no reply in time."
         store.statistics.set_trouble(Trouble.KEEP_WARM, f"Keep-warm stopped: {cause}")

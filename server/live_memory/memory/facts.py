@@ -1,6 +1,5 @@
 """Has the model distil code that leaves the window into facts, which are kept as notes."""
 
-import asyncio
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +12,7 @@ from live_memory.memory.notes import Inputs, Note, NoteKind, key_of, masked
 from live_memory.memory.stores import Store
 from live_memory.models import prompts
 from live_memory.models.meter import Meter, Purpose
-from live_memory.models.protocol import Model, ModelError, Reply, Request
+from live_memory.models.protocol import Model, ModelError, Request
 
 TIMEOUT_S = 90
 MAX_FACTS = 30
@@ -31,10 +30,8 @@ class Summarizer:
         wanted = max(3, min(MAX_FACTS, budget.size(batch) // TOKENS_A_FACT))
         text = prompts.distil(render(batch), wanted)
         request = Request(prompts.DISTIL, text, budget.output, time.monotonic() + TIMEOUT_S)
-        reply = Reply()
         try:
-            async with self.meter.call(self.model, Purpose.COMPACTION, reply):
-                await asyncio.wait_for(self.model.run(request, reply), TIMEOUT_S)
+            reply = await self.meter.call(self.model, Purpose.COMPACTION, request)
         except TimeoutError:
             raise ModelError(f"The model gave no summary within {TIMEOUT_S} s.") from None
 

@@ -1,10 +1,11 @@
 """Prices every model call, counts it, and refuses it at a limit."""
 
+import asyncio
 import contextlib
 import functools
 import re
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, Protocol
@@ -19,6 +20,7 @@ from live_memory.models.protocol import (
     Model,
     ModelError,
     Reply,
+    Request,
     Route,
 )
 
@@ -160,13 +162,15 @@ class Meter:
             elif isinstance(failure, DearerModel):
                 self.books.set_pause(route, Pause(time.time() + DEARER_PAUSE_S, str(failure)))
 
-    @contextlib.asynccontextmanager
-    async def call(self, model: Model, purpose: Purpose, reply: Reply) -> AsyncIterator[None]:
-        """`admit` before and `record` after, for a call that has no asker waiting."""
+    async def call(self, model: Model, purpose: Purpose, request: Request) -> Reply:
+        """Admit, make and record a call that has no asker waiting. Raises TimeoutError too."""
         await in_thread(self.admit, model.route, purpose)
+        send = model.ping if purpose is Purpose.KEEP_WARM else model.run
+        reply = Reply()
         failure = None
         try:
-            yield
+            await asyncio.wait_for(send(request, reply), request.deadline - time.monotonic())
+            return reply
         except ModelError as error:
             failure = error
             raise

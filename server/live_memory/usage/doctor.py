@@ -32,7 +32,7 @@ from live_memory.memory.opening import opened
 from live_memory.memory.stores import Store
 from live_memory.models import choose, prompts
 from live_memory.models.meter import Meter, Purpose
-from live_memory.models.protocol import Model, Reply, Request
+from live_memory.models.protocol import Model, Request
 from live_memory.repo.checkout import Checkout
 from live_memory.usage.stats import problems
 
@@ -262,17 +262,12 @@ def _problems(
 
 def _call(meter: Meter, model: Model) -> Finding:
     """The request holds nothing from the repository."""
-    reply = Reply()
     started = time.monotonic()
     deadline = started + CALL_TIMEOUT_S
     request = Request("This is a connection test.", prompts.PING, CALL_TOKENS, deadline)
 
-    async def call() -> None:
-        async with meter.call(model, Purpose.ANSWERS, reply):
-            await asyncio.wait_for(model.run(request, reply), CALL_TIMEOUT_S)
-
     try:
-        asyncio.run(call())
+        reply = asyncio.run(meter.call(model, Purpose.ANSWERS, request))
     except TimeoutError:
         return Finding("FAIL", "Model call", f"No reply in {CALL_TIMEOUT_S} s. Check the network.")
     except Problem as problem:
