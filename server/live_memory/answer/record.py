@@ -145,8 +145,8 @@ def _count_question(
     was_answered = outcome.was_called or outcome.status == "answered"
     statistics.add_help(evidence.has_note and was_answered, evidence.has_trail)
 
-    is_a_choice = isinstance(outcome.failure, NoModel)
-    statistics.set_trouble(Trouble.ANSWER, "" if is_a_choice else answer.problem)
+    has_no_model = isinstance(outcome.failure, NoModel)
+    statistics.set_trouble(Trouble.ANSWER, "" if has_no_model else answer.problem)
 
 
 def _cited_code(disk: Disk, composed: Composed) -> list[Block]:
