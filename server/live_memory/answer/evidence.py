@@ -1,6 +1,6 @@
 """Packs the hits into a budget, reading their code from the disk as it is now."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from live_memory.core.span import Span
@@ -55,7 +55,7 @@ def pack(disk: Disk, found: Found, room: int, scale: Scale, window: Sequence[Blo
         else:
             fresh.append(block)
 
-    outlines = _fitting(_outlines(disk, found, code), for_outlines, scale)
+    outlines = scale.fitting(_outlines(disk, found, code), for_outlines)
     return Packed((*by_file(fresh), *outlines), tuple(held))
 
 
@@ -99,7 +99,7 @@ def _select(
                 originals.setdefault((block.anchor.symbol, block.anchor.digest), block.anchor)
             room -= cost
         elif not chosen:
-            return _fitting([_beginning(disk, source, wanted, room, scale)], room, scale)
+            return scale.fitting([_beginning(disk, source, wanted, room, scale)], room)
         elif (misses := misses + 1) > _MISSES:
             break
     return chosen
@@ -165,16 +165,6 @@ def _beginning(disk: Disk, source: Source, chunk: Chunk, room: int, scale: Scale
     while span.length > 1 and scale.tokens(source.path + blocks.numbered(source, span)) + 4 > room:
         span = Span(span.start, span.end - 1)
     return blocks.excerpt(disk, source, span, chunk.symbol)
-
-
-def _fitting(candidates: Iterable[Block], room: int, scale: Scale) -> list[Block]:
-    kept = []
-    for block in candidates:
-        cost = scale.size([block])
-        if cost <= room:
-            kept.append(block)
-            room -= cost
-    return kept
 
 
 def _outlines(disk: Disk, found: Found, code: Sequence[Block]) -> Iterator[Block]:

@@ -42,6 +42,16 @@ class Scale:
     def size(self, blocks: Iterable[Block]) -> int:
         return self.tokens(render(blocks))
 
+    def fitting(self, candidates: Iterable[Block], room: int) -> list[Block]:
+        """Each block in turn that fits in what is left of `room` tokens."""
+        kept = []
+        for block in candidates:
+            cost = self.size([block])
+            if cost <= room:
+                kept.append(block)
+                room -= cost
+        return kept
+
 
 IN_BYTES = Scale(1)
 

@@ -110,13 +110,9 @@ def _fitted(disk: Disk, fresh: Sequence[Block], room: int, budget: Budget) -> li
         entering.append(block)
         room -= cost
 
-    for of_file in blocks.by_path(fresh[len(entering) :]).values():
-        outline = blocks.outline(disk, of_file)
-        cost = budget.size([outline])
-        if cost <= room:
-            entering.append(outline)
-            room -= cost
-    return entering
+    rest = blocks.by_path(fresh[len(entering) :])
+    outlines = [blocks.outline(disk, of_file) for of_file in rest.values()]
+    return entering + budget.fitting(outlines, room)
 
 
 def _mark_uses(window: Window, disk: Disk, observed: Sequence[Block]) -> None:

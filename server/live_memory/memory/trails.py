@@ -103,10 +103,6 @@ class Trails:
         """Those that lead somewhere, from every checkout."""
         return [Trail(*row) for row in self._db.rows(f"{_SELECT} WHERE {_LEADS_SOMEWHERE}")]
 
-    def count(self) -> int:
-        """How many lead somewhere."""
-        return len(self._db.rows(f"SELECT id FROM trails WHERE {_LEADS_SOMEWHERE}"))
-
     def steps(self, trail: int) -> list[Step]:
         """A trail's steps, in the order in which they were taken."""
         query = "SELECT path, start, end, weight FROM steps WHERE trail = ? ORDER BY rowid"

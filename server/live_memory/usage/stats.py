@@ -378,7 +378,7 @@ def _is_out_of_date(store: Store, disk: Disk, note: Note) -> bool:
 
 
 def _could_learn(store: Store, disk: Disk) -> bool:
-    if store.notes.counts() or store.trails.count():
+    if store.notes.counts() or store.trails.walked():
         return False
     return sessions.exist(disk.checkout.root, disk.checkout.project)
 
