@@ -4,7 +4,6 @@ They hold only pointers, so they can be unhelpful but never false. Of a prompt t
 terms, which are compared here and go nowhere else.
 """
 
-import json
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -114,13 +113,13 @@ class Trails:
         query = "SELECT path, max(weight) FROM steps WHERE trail = ? GROUP BY path"
         return dict(self._db.rows(query, trail))
 
-    def through(self, paths: Iterable[str]) -> dict[int, dict[str, float]]:
+    def through(self, paths: Collection[str]) -> dict[int, dict[str, float]]:
         """The trails that pass any of these files, each with all its `files`."""
-        query = """SELECT trail, path, max(weight) FROM steps WHERE trail IN
-            (SELECT trail FROM steps WHERE path IN (SELECT value FROM json_each(?)))
+        query = f"""SELECT trail, path, max(weight) FROM steps WHERE trail IN
+            (SELECT trail FROM steps WHERE path IN ({",".join("?" * len(paths))}))
             GROUP BY trail, path"""
         found: dict[int, dict[str, float]] = defaultdict(dict)
-        for trail, path, weight in self._db.rows(query, json.dumps(list(paths))):
+        for trail, path, weight in self._db.rows(query, *paths):
             found[trail][path] = weight
         return found
 

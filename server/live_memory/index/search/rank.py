@@ -220,7 +220,10 @@ class Search:
         self._add_best_of_each("changes with", history.companions(list(best)[:_SEEDS]))
 
     def _best_with_related_work(self, limit: int) -> list[StoredChunk]:
-        """The subject may have changed, so the text's own best stay first, and none stays none."""
+        """Lifts related work below the text's own best matches, as the subject may have changed.
+
+        A narrow question, and a text that matches nothing, get none of it.
+        """
         own = []
         is_broad = self._subject.evidence_tokens > LEAST_EVIDENCE
         if is_broad and self._fusion.chunks and (related := self._query.related()):
