@@ -214,7 +214,7 @@ def test_memory_does_not_grow_with_a_transcript(tmp_path):
         tracemalloc.stop()
         return size
 
-    peak(1)  # the prices are loaded
+    peak(1000)  # the prices are loaded, and most of Python's own caches fill
     assert peak(2000) < peak(100) + 50_000
 
 
