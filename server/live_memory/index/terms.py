@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -141,6 +142,11 @@ def keywords(question: str, limit: int = _MAX_TERMS) -> list[str]:
 def keyword_roots(text: str) -> set[str]:
     """The words by which two texts are compared."""
     return set(map(root, keywords(text)))
+
+
+def cosine(first: set[str], second: set[str]) -> float:
+    """From 0 to 1, how alike two sets of words are."""
+    return len(first & second) / math.sqrt(max(1, len(first) * len(second)))
 
 
 def pairs(question: str) -> list[tuple[str, str]]:

@@ -1,11 +1,10 @@
 """Finds the notes that bear on a question or a prompt, and those that the user asks to see."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from live_memory.index.search.query import Hit
-from live_memory.index.terms import keyword_roots, root, terms
+from live_memory.index.terms import cosine, keyword_roots, root, terms
 from live_memory.memory import validity
 from live_memory.memory.disk import Disk
 from live_memory.memory.notes import Note, NoteKind
@@ -104,12 +103,11 @@ def _visible(disk: Disk, notes: Iterable[Note]) -> list[Note]:
 def _answers(asked: set[str], note: Note) -> bool:
     """Whether the note's subject is that of the question, and not merely near it."""
     subject = keyword_roots(note.question or note.text)
-    shared = len(asked & subject)
-    if not shared or shared / math.sqrt(len(asked) * len(subject)) < BY_CHANCE:
+    if cosine(asked, subject) < BY_CHANCE:
         return False
     if note.kind is NoteKind.USER:
         return _overlap(asked, subject) >= BEARS_ON
-    return _overlap(asked, subject) >= ANSWERS and (shared > 1 or asked == subject)
+    return _overlap(asked, subject) >= ANSWERS and (len(asked & subject) > 1 or asked == subject)
 
 
 def _overlap(first: set[str], second: set[str]) -> float:

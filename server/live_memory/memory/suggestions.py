@@ -12,7 +12,7 @@ from operator import itemgetter
 from live_memory.core.span import Span
 from live_memory.index.search.mentions import named_files
 from live_memory.index.search.query import Hit, Query
-from live_memory.index.terms import keyword_roots
+from live_memory.index.terms import cosine, keyword_roots
 from live_memory.memory.trails import MAX_FILES, Trail, Trails
 
 HALF_LIFE_S = 60 * 24 * 3600
@@ -36,7 +36,7 @@ class Suggestions:
         self._text = text
         self._files = files
         words = keyword_roots(text)
-        self._in_words = {one: _cosine(words, set(one.words.split())) for one in trails.walked()}
+        self._in_words = {one: cosine(words, set(one.words.split())) for one in trails.walked()}
         # The cube lets a close match outvote many loose ones.
         self._close = _voters({trail: alike**3 for trail, alike in self._in_words.items()})
 
@@ -112,10 +112,6 @@ def _leading(votes: Mapping[str, float], of: float) -> dict[str, float]:
     """The few files with the most votes, each with its votes as a share `of` so many."""
     most = heapq.nlargest(MAX_FILES, votes, key=votes.__getitem__)
     return {path: votes[path] / of for path in most if votes[path] / of >= FAINTEST}
-
-
-def _cosine(first: set[str], second: set[str]) -> float:
-    return len(first & second) / math.sqrt(max(1, len(first) * len(second)))
 
 
 def _weighted_cosine(first: Mapping[str, float], second: Mapping[str, float]) -> float:
