@@ -34,7 +34,7 @@ FOLLOWS_WITHIN_S = 15 * 60
 FEWEST_TERMS = 3
 # How long a follow-up such as "and its tests?" can lean on the question before it.
 PREVIOUS_WITHIN_S = 30 * 60
-# What a session is still working among. Counting other sessions' files, or grep's, undoes the gain.
+# What a session is still working among. The checkout's recent files would gain half as much.
 FILES_AT_HAND, AT_HAND_FOR_S = 20, 24 * 3600
 # A trail that has no step after this long will get none, and its terms are not worth keeping.
 _EMPTY_FOR_S = 7 * 24 * 3600
