@@ -159,19 +159,19 @@ class Replay:
         for session in self.sessions.values():
             before = defaultdict(dict)
             for reply, carried in session.requests.values():
-                bill += dollars(reply.model, **reply.tokens._asdict())
+                bill += dollars(reply.model, reply.tokens)
                 was_cached = reply.tokens.cache_read_tokens * 2 > reply.tokens.prompt_tokens
                 for kind, tokens in carried.items():
                     read = min(tokens, before[reply.agent].get(kind, 0)) if was_cached else 0
-                    usage = {"cache_read_tokens": read, "cache_write_tokens": tokens - read}
-                    added[kind] += dollars(reply.model, **usage) if tokens else 0
+                    usage = money.Usage(cache_read_tokens=read, cache_write_tokens=tokens - read)
+                    added[kind] += dollars(reply.model, usage) if tokens else 0
                 before[reply.agent] = carried
         return bill, added
 
 
 @functools.cache
-def dollars(model, **tokens):
-    priced = money.price(model, money.Usage(**tokens))
+def dollars(model, usage):
+    priced = money.price(model, usage)
     return float(priced.total_price) if priced else 0
 
 
