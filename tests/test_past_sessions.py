@@ -147,15 +147,15 @@ def test_after_learn_an_ask_gets_what_past_work_needed_beside_the_open_file(box,
     api.say(Say(tools=[alpha]), Say(tools=[beta]), "Done.")
     box.claude("-p", PROMPT)  # before the plugin was there
 
-    def sent_for(question):
+    def sent_with_an_ask():
         api.calls.clear()
-        api.script = session([alpha, (TOOL, {"question": question})])
+        api.script = session([alpha, (TOOL, {"question": "Is any password hashed twice?"})])
         run_client(box, CLAUDE, "Tidy up some old helpers")
         return companion_calls(api)[0].text
 
-    assert "def beta_0" not in sent_for("What else must change for a login?")
+    assert "def beta_0" not in sent_with_an_ask()
     box.cli("learn")
-    assert "def beta_0" in sent_for("What else must change for a new password?")
+    assert "def beta_0" in sent_with_an_ask()
 
 
 def sonnet_price(calls):

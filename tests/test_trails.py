@@ -160,7 +160,7 @@ def test_the_files_at_hand_bring_those_that_earlier_work_needed_beside_them(aske
     def sent_for(question, session):
         return other.prompt(question, session=session)
 
-    assert "def beta_0" not in sent_for("What else must change for a login?", "beside")
+    assert "def beta_0" not in sent_for("Is any password hashed twice?", "beside")
     assert "def beta_0" not in sent_for("Where is the zeppelin?", "now")  # nothing matches
     sent = sent_for("Is any password hashed twice?", "now")
     assert "def beta_0" in sent and "def gamma_0" not in sent
@@ -185,7 +185,6 @@ def test_after_a_change_of_subject_the_best_matches_stay_ahead_of_related_work(a
     other = in_a_new_worktree(asked)
     worked_on(other, "Tidy up some old helpers", "alpha.py", session="now")
 
-    evidence = other.prompt("When does the rollout start?", session="now").partition("[evidence]")[
-        2
-    ]
+    sent = other.prompt("When does the rollout start?", session="now")
+    evidence = sent.partition("[evidence]")[2]
     assert evidence.index("on Monday") < evidence.index("def beta_0")
